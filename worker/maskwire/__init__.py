@@ -1,0 +1,1 @@
+"""Removes personal data from message events."""

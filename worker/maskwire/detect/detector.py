@@ -1,0 +1,131 @@
+"""Brings the tagger, the rules and a team's own knowledge together, for the texts of one event."""
+
+import dataclasses
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from maskwire.detect.decode import decode
+from maskwire.detect.normalize import Normalized
+from maskwire.detect.patterns import CustomPattern
+from maskwire.detect.risk import DOUBT, UNREADABLE, Doubt, assess, unknown_script
+from maskwire.detect.rules import find_by_rules
+from maskwire.detect.rules.digits import NET
+from maskwire.detect.rules.rule import CERTAIN, POSSIBLE
+from maskwire.detect.spans import Span, coverage, merge
+from maskwire.detect.taggers.protocol import Calibration, Reading
+from maskwire.detect.terms import Terms, term_parts
+from maskwire.labels import CLASSES, CONTEXT, PERSONAL
+from maskwire.settings.policy import Detect
+from maskwire.textfiles import numbered_lines
+
+_REPEATED_CODES = ("SECRET", "CARD", "IDENTIFIER", "USERNAME")
+_NOT_NAMES = frozenset("mr mrs ms dr de da di do du la le al el van von der den bin of the and jr sr".split())
+
+
+class Draft(NamedTuple):
+    """A text with the spans that it shows by itself, in normalized offsets."""
+
+    normalized: Normalized
+    reading: Reading
+    spans: list[Span]
+
+
+class Detection(NamedTuple):
+    """In offsets of the original text. `doubtful` holds the unmasked words that the risk comes from."""
+
+    spans: list[Span]
+    risk: float
+    doubtful: list[Span]
+
+
+class Detector:
+    """Spans of `kept` labels are dropped before anything merges, so they never shield another label."""
+
+    def __init__(self, settings: Detect, calibration: Calibration, kept: Collection[str] = ()) -> None:
+        if settings.mask_threshold is not None:
+            calibration = dataclasses.replace(calibration, mask_threshold=settings.mask_threshold)
+        self._calibration = calibration
+        self._kept = frozenset(kept)
+        self._kept_columns = [CLASSES.index(label) for label in PERSONAL if label in kept]
+        self._regions = settings.phone_regions
+        self._scripts = frozenset(script.upper() for script in settings.scripts)
+        self._patterns = [CustomPattern(pattern) for pattern in settings.patterns]
+        self._allowed = Terms("allow-list", _listed("ALLOWED", settings.allow, settings.allow_file))
+        labels = sorted({*settings.deny, *settings.deny_files})
+        denied = (_listed(label, settings.deny.get(label, ()), settings.deny_files.get(label)) for label in labels)
+        self._denied = Terms("deny-list", (term for terms in denied for term in terms))
+
+    def draft(self, normalized: Normalized, reading: Reading) -> Draft:
+        text = normalized.text
+        tagged = decode(text, reading.words, self._calibration.mask_threshold)
+        spans = [span for span in tagged if span.label not in self._kept]
+        if ruled := find_by_rules(text, self._regions):
+            spans += _adding_to(spans, ruled, text)
+        if self._allowed:
+            allowed = coverage(self._allowed.find(text, CERTAIN), len(text))
+            spans = [span for span in spans if not _is_covered(text, span, allowed)]
+        if self._denied:
+            spans += self._denied.find(text, CERTAIN)
+        spans += [span for pattern in self._patterns for span in pattern.find(text)]
+        return Draft(normalized, reading, merge(span for span in spans if span.label not in self._kept))
+
+    def mentions(self, drafts: Iterable[Draft], known: Iterable[tuple[str, str]] = ()) -> Terms:
+        """What to mask wherever an event repeats it: the names and codes found in it, and its `known` values."""
+        terms = Terms("mention")
+        found = [
+            (draft.normalized.text[span.start : span.end], span.label)
+            for draft in drafts
+            for span in draft.spans
+            if span.label == "PERSON" or (span.label in _REPEATED_CODES and span.score >= POSSIBLE)
+        ]
+        for value, label in (*found, *((Normalized(value).text, label) for value, label in known)):
+            parts = term_parts(value)
+            if label == "PERSON":
+                parts = [part for part in parts if len(part) > 1 and part.isalpha() and part.lower() not in _NOT_NAMES]
+                for part in parts:
+                    terms.add(part, label)
+            elif label in _REPEATED_CODES and parts and parts[-1].isdigit() and len(parts[-1]) > 3:
+                terms.add(parts[-1], label)
+            if sum(map(len, parts)) > 2 and label not in self._kept:
+                terms.add(value, label)
+        return terms
+
+    def finish(self, draft: Draft, mentions: Terms) -> Detection:
+        normalized, reading, spans = draft
+        text = normalized.text
+        hidden = coverage(spans, len(text))
+        allowed = list(self._allowed.find(text, CERTAIN)) if self._allowed else []
+        if allowed:
+            hidden = coverage([*spans, *allowed], len(text))
+        if mentions and (more := [s for s in mentions.find(text, POSSIBLE) if not _is_covered(text, s, hidden)]):
+            spans = merge([*spans, *more])
+            hidden = coverage([*spans, *allowed], len(text))
+        if unknown_script(text, hidden, self._scripts):
+            doubt = Doubt(1.0, [Span(0, len(text), UNREADABLE, 1.0, DOUBT)])
+        else:
+            doubt = assess(text, reading, hidden, self._kept_columns, self._calibration)
+        # Two normalized characters can come from one original, so restored spans may overlap.
+        return Detection(merge(map(normalized.restore, spans)), doubt.risk, list(map(normalized.restore, doubt.spans)))
+
+
+def _listed(label: str, terms: Sequence[str], file: Path | None) -> list[tuple[str, str]]:
+    lines = [line for _, line in numbered_lines(file)] if file else []
+    return [(Normalized(term).text, label) for term in (*terms, *lines)]
+
+
+def _is_covered(text: str, span: Span, covered: bytearray) -> bool:
+    start = covered.find(0, span.start, span.end)
+    return start < 0 or not any(not covered[index] and text[index].isalnum() for index in range(start, span.end))
+
+
+def _adding_to(tagged: list[Span], ruled: list[Span], text: str) -> list[Span]:
+    """An uncertain rule leaves alone what the tagger has covered, since the tagger knows the bounds better."""
+    covered = coverage(tagged, len(text))
+    personal = coverage([span for span in tagged if span.label not in CONTEXT], len(text))
+    return [
+        span
+        for span in ruled
+        if span.score == CERTAIN
+        or not _is_covered(text, span, covered if span.label in CONTEXT or span.source == NET else personal)
+    ]

@@ -1,0 +1,125 @@
+"""Text as detection sees it, with a way back to the offsets of the original."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from urllib.parse import unquote
+
+from maskwire.detect.spans import Span
+
+_ESCAPE = (
+    r"&(?:amp;){0,3}(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,15});"
+    r"|%(?:25)?[2-7][0-9A-Fa-f]|%0[9ADad]|%[C-Fc-f][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f]){1,3}"
+    r"|\\u[0-9a-fA-F]{4}"
+)
+_SUSPECT = re.compile(rf"(?P<escape>{_ESCAPE})|[^\t\n\r -~]")
+_HINT = re.compile(r"[^\t\n\r -$'-\[\]-~]")
+_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800"
+_PUNCTUATION = {
+    **dict.fromkeys("‘’‚‛ʼ´\x91\x92", "'"),
+    **dict.fromkeys("“”„\x93\x94", '"'),
+    **dict.fromkeys("−\x96\x97", "-"),
+    **dict.fromkeys("\u2028\u2029\x85\v\f", "\n"),
+    "。": ".",
+}
+_LOOK_ALIKES = str.maketrans(
+    "аеорсухіјѕԁһӏԛԝАВЕКМНОРСТХУІЈЅοανιρυΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "aeopcyxijsdhlqwABEKMHOPCTXYIJSoavipuABEZHIKMNOPTYX"
+)
+_GREEK_OR_CYRILLIC = re.compile(r"[\u0370-\u052f]")
+_LETTERS = re.compile(r"[^\W\d_]+")
+_ASCII_LETTER = re.compile(r"[A-Za-z]")
+
+
+class Normalized:
+    """`text` has escapes decoded, invisible characters removed, and plain digits, letters and spaces."""
+
+    __slots__ = ("_ends", "_starts", "text")
+
+    def __init__(self, original: str) -> None:
+        self.text = original
+        self._starts: list[int] = []
+        self._ends: list[int] = []
+        if _HINT.search(original) and _SUSPECT.search(original):
+            self._rewrite(original)
+
+    def restore(self, span: Span) -> Span:
+        """The same span in offsets of the original text."""
+        if not self._starts:
+            return span
+        return span._replace(start=self._starts[span.start], end=self._ends[span.end - 1])
+
+    def _rewrite(self, original: str) -> None:
+        characters: list[str] = []
+        for start, end, plain in _pieces(original):
+            if plain is None:
+                characters += original[start:end]
+                self._starts += range(start, end)
+                self._ends += range(start + 1, end + 1)
+                continue
+            for character in plain:
+                if characters and unicodedata.category(character)[0] == "M":
+                    # A mark belongs to the letter before it, and must not split a word.
+                    characters[-1] = unicodedata.normalize("NFC", characters[-1] + character)[0]
+                    self._ends[-1] = end
+                else:
+                    characters.append(character)
+                    self._starts.append(start)
+                    self._ends.append(end)
+        self.text = "".join(characters)
+        if _GREEK_OR_CYRILLIC.search(self.text):
+            self.text = _LETTERS.sub(_unmix_scripts, self.text)
+
+
+def _pieces(original: str) -> Iterator[tuple[int, int, str | None]]:
+    """Ranges of the original, each with its replacement, or None where it stays."""
+    position = 0
+    for match in _SUSPECT.finditer(original):
+        yield position, match.start(), None
+        position = match.end()
+        decoded = _unescape(match[0]) if match["escape"] else match[0]
+        if match["escape"] and (decoded == match[0] or _is_percentage(original, match)):
+            yield match.start(), position, None
+        else:
+            yield match.start(), position, "".join(map(_plain, decoded))
+    yield position, len(original), None
+
+
+def _is_percentage(text: str, match: re.Match[str]) -> bool:
+    """`50%2day` and `10%3GB` are not escapes, while `555%2D0100` and `12%20High` are."""
+    after_digit = match.start() > 0 and text[match.start() - 1].isdigit()
+    return after_digit and match[0][0] == "%" and match[0][-1].islower() and text[match.end() : match.end() + 1].isalpha()
+
+
+def _unescape(escape: str) -> str:
+    if escape[0] == "%":
+        return unquote(escape.replace("%25", "%", 1) if len(escape) == 5 else escape)
+    if escape[0] == "\\":
+        return chr(int(escape[2:], 16))
+    decoded = html.unescape("&" + escape[1:].replace("amp;", "", escape.count(";") - 1))
+    # html.unescape also decodes a known prefix, as in "&notanentity;".
+    return decoded if len(decoded) <= 2 else escape
+
+
+@lru_cache(maxsize=8192)
+def _plain(character: str) -> str:
+    if character in _PUNCTUATION:
+        return _PUNCTUATION[character]
+    category = unicodedata.category(character)
+    if character in "\t\n\r":
+        return character
+    if category in ("Cf", "Cc") or character in _BLANK_LETTERS:
+        return ""
+    if category == "Cs":
+        return "\ufffd"
+    if category == "Pd":
+        return "-"
+    if (digit := unicodedata.digit(character, None)) is not None:
+        return str(digit)
+    # Symbols such as ™ would turn into letters and join the word before them.
+    return character if character in "™℠№" else unicodedata.normalize("NFKC", character)
+
+
+def _unmix_scripts(word: re.Match[str]) -> str:
+    return word[0].translate(_LOOK_ALIKES) if _ASCII_LETTER.search(word[0]) else word[0]

@@ -1,0 +1,61 @@
+"""The chance that personal data is still readable, judged by the words that no span covers."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Collection
+from functools import lru_cache
+from typing import NamedTuple
+
+from maskwire.detect.decode import likeliest_personal
+from maskwire.detect.spans import Span
+from maskwire.detect.taggers.protocol import Calibration, Reading
+from maskwire.detect.words import ALNUM_RUN
+
+UNREADABLE = "UNREADABLE"
+DOUBT = "doubt"
+_DOUBTFUL = 0.01
+_BEYOND_ASCII = re.compile(r"[^\W\d_a-zA-Z]{2,}|[\u4e00-\u9fff\uac00-\ud7af]")
+
+
+class Doubt(NamedTuple):
+    risk: float
+    spans: list[Span]
+
+
+def assess(
+    text: str, reading: Reading, hidden: bytearray, kept_columns: Collection[int], calibration: Calibration
+) -> Doubt:
+    """`hidden` marks what is masked or allowed. `kept_columns` are personal classes that may stay readable."""
+    chances = []
+    for word in reading.words:
+        if text[word.start].isalnum() and hidden.find(0, word.start, word.end) >= 0:
+            chance = word.personal - sum(word.scores[column] for column in kept_columns)
+            chances.append((min(max(chance, 0.0), 1.0), word))
+    risk = calibrated(1 - math.prod(1 - chance for chance, _ in chances), calibration)
+    floor = min(_DOUBTFUL, max((chance for chance, _ in chances), default=0))
+    spans = [Span(w.start, w.end, likeliest_personal(w.scores), c, DOUBT) for c, w in chances if c >= floor and c > 0]
+    if reading.foreign and any(hidden.find(0, *word.span()) >= 0 for word in ALNUM_RUN.finditer(text)):
+        risk = 1 - (1 - risk) * (1 - reading.foreign)
+        spans = [Span(0, len(text), UNREADABLE, reading.foreign, DOUBT)]
+    return Doubt(risk, spans)
+
+
+def unknown_script(text: str, hidden: bytearray, scripts: Collection[str]) -> bool:
+    """Whether a readable word is in a script that the model does not know. A lone letter is taken as a symbol."""
+    return not text.isascii() and any(
+        hidden.find(0, *run.span()) >= 0 and any(_script(letter) not in scripts for letter in run[0])
+        for run in _BEYOND_ASCII.finditer(text)
+    )
+
+
+def calibrated(raw: float, calibration: Calibration) -> float:
+    if not 0 < raw < 1:
+        return raw
+    logit = calibration.risk_slope * math.log(raw / (1 - raw)) + calibration.risk_intercept
+    return 1 / (1 + math.exp(-logit))
+
+
+@lru_cache(maxsize=4096)
+def _script(letter: str) -> str:
+    return unicodedata.name(letter, "UNKNOWN").split()[0]

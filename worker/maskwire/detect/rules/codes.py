@@ -1,0 +1,78 @@
+"""Codes, passwords and the visible digits of hidden numbers, known by a cue beside them."""
+
+from maskwire.detect.rules.rule import LIKELY, POSSIBLE, Rule
+
+_PASSWORD = r"(?i:\b(?:pass ?(?:word|code|phrase)|passwd|pwd|pw))"
+_PASSWORD_HINTS = "pass|pw"
+_LINKING = r"""(?i:["']?(?: (?:for|on|to) (?:\w{1,20} ){0,3}?\w{1,20})?(?: (?:is|was)(?: now| still)?:?\s{1,3}|\s?[:=]\s{0,3}))"""
+_STATES = (
+    "wrong incorrect invalid expired required correct changed reset updated weak strong locked blocked safe secure "
+    "compromised working fine ok okay right missing needed mandatory confidential private same different below "
+    "successful saved set gone lost rejected accepted due valid long short not case-sensitive"
+)
+_CODE_CUE = r"(?i:(?<![a-z])(?:otp|m?pin|passcode|cv[vc]2?|(?<!error )(?<!status )(?<!promo )(?<!coupon )code|tac|2fa)(?![a-z]))"
+_CODE_HINTS = "otp|pin|code|cvv|cvc|tac|2fa"
+_CODE = r"(?<![\w#*-])(?P<value>(?:[A-Z]{1,3}-)?(?:\d{3}[- ]\d{3}|\d{4,8}))(?![\w%]|[.,:/-]\d)"
+_HIDDEN = r"(?:[Xx*•#]{2,16}+[- ]?){1,4}"
+_NUMBER_WORD = r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|double|triple)\b"
+
+
+def _password_length(word: str) -> int:
+    """`!` and `?` may be part of a password, and masking one too many does no harm."""
+    word = word.rstrip(".,;")
+    return 0 if len(word) < 3 or word.rstrip("!?").lower() in _STATES.split() else len(word)
+
+
+WORD_RULES = (
+    Rule("password", "SECRET", LIKELY, rf"""{_PASSWORD}{_LINKING}["'](?P<value>[^"'\n]{{3,64}}+)["']""", _PASSWORD_HINTS),
+    Rule(
+        "password",
+        "SECRET",
+        LIKELY,
+        # A plain word counts only if it ends the clause: not in "password is about to expire".
+        rf"""{_PASSWORD}{_LINKING}(?!["'])(?P<value>(?=[^\s\d@#$%_]{{0,32}}+[\d@#$%_])\S{{3,128}}+|\w{{3,64}}+(?=[.,;!]|\s?$|\n))""",
+        _PASSWORD_HINTS,
+        _password_length,
+    ),
+    Rule(
+        "spelt-digits",
+        "PHONE",
+        POSSIBLE,
+        rf"(?i)\b{_NUMBER_WORD}(?:[-,. ]{{1,3}}(?:{_NUMBER_WORD}|\d{{1,4}}\b)){{5,40}}+",
+        "zero|one|two|three|four|five|six|seven|eight|nine",
+    ),
+)
+DIGIT_RULES = (
+    Rule("code", "SECRET", POSSIBLE, rf"{_CODE_CUE}[^\d.!?]{{0,32}}?{_CODE}", _CODE_HINTS),
+    Rule("code", "SECRET", POSSIBLE, rf"{_CODE} (?i:is|as|to) [^\d.!?\n]{{0,48}}?{_CODE_CUE}", _CODE_HINTS),
+    Rule("code", "SECRET", POSSIBLE, r"(?i)\b(?:cv[vc]2?|security code)(?: is)?\W{0,3}(?P<value>\d{3})\b", "cv|code"),
+    Rule(
+        "hidden-card",
+        "CARD",
+        POSSIBLE,
+        rf"(?i:card|visa|amex)\b[^\d\n]{{0,20}}?(?P<value>(?:\d{{1,6}}[- ]?)?{_HIDDEN}\d{{2,6}}+|[Xx*]\d{{4}}\b)",
+        "card|visa|amex",
+    ),
+    Rule(
+        "hidden-card",
+        "CARD",
+        POSSIBLE,
+        r"(?i)(?:card|visa|amex)\b[^\d\n]{0,16}?\b(?:end(?:ing|s)|last (?:4|four))(?: in| with| digits| are| is){0,2}\W{0,4}"
+        r"(?P<value>\d{4})\b",
+        "end|last",
+    ),
+    Rule(
+        "hidden-card",
+        "CARD",
+        POSSIBLE,
+        r"(?<![\w*])(?:\d{4}|[Xx*•]{4})[- ]?(?:\d\d|[Xx*•]{2})[Xx*•]{2}[- ]?[Xx*•]{4}[- ]?\d{4}\b",
+        "xx|**|••",
+    ),
+    Rule(
+        "hidden-number",
+        "IDENTIFIER",
+        POSSIBLE / 2,
+        r"(?<![\d*•])(?:\d{1,8}+[Xx*•]{2,16}+\d{2,6}+|(?<![A-Za-z])[Xx*•]{2,16}+\d{3,6}+)",
+        "xx|**|••",
+    ),
+)

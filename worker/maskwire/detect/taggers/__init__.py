@@ -1,0 +1,1 @@
+"""Neural taggers, behind the protocol in `protocol.py`."""

@@ -1,0 +1,57 @@
+"""Finds out what kind of model a name means, and loads it."""
+
+import logging
+from functools import partial
+from pathlib import Path
+
+from maskwire.detect.taggers.devices import choose_device, usable_threads
+from maskwire.detect.taggers.folder import MANIFEST, ModelFolder
+from maskwire.detect.taggers.native import NativeTagger
+from maskwire.detect.taggers.protocol import Tagger
+from maskwire.errors import SetupError
+from maskwire.extras import needs_extra
+from maskwire.resources import SHIPPED_MODEL
+from maskwire.settings.model import TaggerSettings
+
+log = logging.getLogger(__name__)
+FLAIR_FILE = "flair-model.pt"
+
+
+def load_tagger(model: str, device: str, settings: TaggerSettings) -> Tagger:
+    """`model` is `default`, a model folder, a Flair `.pt` file, or a name on Hugging Face."""
+    tagger = _load(model, choose_device(device), settings)
+    log.info("tagging with model %s on device %s", tagger.version, tagger.device)
+    return tagger
+
+
+def _load(model: str, device: str, settings: TaggerSettings) -> Tagger:
+    path = SHIPPED_MODEL if model == "default" else Path(model).expanduser()
+    threads = settings.threads or usable_threads()
+    if model == "default" or (path / MANIFEST).exists():
+        return _load_native(ModelFolder(path), device, threads, settings.escalate_threshold)
+    if not path.exists() and (path.is_absolute() or model.startswith((".", "~")) or path.suffix == ".pt"):
+        raise SetupError(f"there is no model at {model}")
+    flair_file = next((path / name for name in (FLAIR_FILE, "best-model.pt", "final-model.pt") if (path / name).exists()), path)
+    is_flair = flair_file.is_file() or model.startswith(("flair:", "flair/"))
+    with needs_extra("flair" if is_flair else "gpu", f"the model {model}"):
+        import torch
+
+        torch.set_num_threads(threads)
+        if is_flair:
+            from maskwire.detect.taggers.flair_tagger import FlairTagger
+
+            name = str(flair_file) if flair_file.is_file() else model.removeprefix("flair:")
+            return FlairTagger(name, device, settings.label_map)
+        from maskwire.detect.taggers.hugging_face import HuggingFaceTagger
+
+        return HuggingFaceTagger(str(path) if path.exists() else model, device, settings.label_map)
+
+
+def _load_native(folder: ModelFolder, device: str, threads: int, escalate: float | None) -> Tagger:
+    if device == "cuda":
+        from maskwire.detect.taggers.torch_runner import TorchRunner
+
+        return NativeTagger(folder, device, partial(TorchRunner, device=device), escalate)
+    from maskwire.detect.taggers.onnx_runner import OnnxRunner
+
+    return NativeTagger(folder, device, partial(OnnxRunner, threads=threads), escalate)

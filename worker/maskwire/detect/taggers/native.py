@@ -1,0 +1,75 @@
+"""Maskwire's own model: the small network reads everything, and the large one joins in where that is unsure."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from maskwire.detect.taggers.encoding import FAMILIAR, FAMILIARITY, LEXICON, UNFAMILIAR, WINDOW, Encoded
+from maskwire.detect.taggers.folder import ModelFolder
+from maskwire.detect.taggers.protocol import COLUMNS, Floats, Integers, Reading, to_readings
+from maskwire.detect.taggers.windows import TokenBudget, Window, padded_rows, text_windows
+from maskwire.labels import PERSONAL_COLUMNS
+
+_LARGE_SHARE = 0.7
+_CONTEXT_DOUBT = 0.1
+
+
+class Runner(Protocol):
+    """One network on one runtime."""
+
+    budget: TokenBudget
+
+    def __call__(self, rows: Integers, lengths: Integers) -> Floats:
+        """Scores [batch, length, COLUMNS] for padded pieces [batch, length, 3]."""
+
+
+class NativeTagger:
+    def __init__(
+        self, folder: ModelFolder, device: str, open_stage: Callable[[ModelFolder, str], Runner], escalate: float | None
+    ) -> None:
+        self.version = folder.version
+        self.device = device
+        self.calibration = folder.calibration
+        self.windows_read = {"small": 0, "large": 0}
+        self._escalate = folder.escalate_threshold if escalate is None else escalate
+        self._encoder = folder.encoder()
+        self._runners = {stage: open_stage(folder, stage) for stage in self.windows_read}
+
+    def tag(self, texts: Sequence[str]) -> list[Reading]:
+        encoded = self._encoder.encode(texts)
+        first_rows, counts, bounds = encoded.words()
+        windows = text_windows(encoded.lengths, WINDOW)
+        scores = self._score("small", encoded, windows, np.zeros((len(encoded.pieces), COLUMNS), np.float32))
+        doubt = np.zeros(len(scores) + 1)
+        doubt[first_rows + 1] = _doubt(scores[first_rows])
+        reached = doubt.cumsum().tolist()
+        if unsure := [w for w in windows if reached[w.keep_end] - reached[w.keep_start] >= self._escalate]:
+            scores += _LARGE_SHARE * (self._score("large", encoded, unsure, scores.copy()) - scores)
+        return list(map(Reading, to_readings(counts, bounds, scores[first_rows]), _foreign(encoded)))
+
+    def _score(self, stage: str, encoded: Encoded, windows: list[Window], into: Floats) -> Floats:
+        runner = self._runners[stage]
+        rows = encoded.pieces[:, : LEXICON + 1]
+        runner.budget.score(windows, lambda batch: runner(*padded_rows(rows, batch)), into)
+        self.windows_read[stage] += len(windows)
+        return into
+
+
+def _doubt(scores: Floats) -> Floats:
+    """How far each word is from being surely personal or surely not, and a little for its label."""
+    personal = scores[:, PERSONAL_COLUMNS].sum(axis=1)
+    doubt: Floats = np.minimum(personal, 1 - personal) + _CONTEXT_DOUBT * (1 - scores[:, :-1].max(axis=1))
+    return doubt.clip(min=0)
+
+
+def _foreign(encoded: Encoded) -> list[float]:
+    """Names and slang are unfamiliar too, so it takes several such words, and about half of all, to count."""
+    text_of_row = np.repeat(np.arange(len(encoded.lengths)), encoded.lengths)
+    familiar, unfamiliar = (
+        np.bincount(text_of_row[encoded.pieces[:, FAMILIARITY] == kind], minlength=len(encoded.lengths))
+        for kind in (FAMILIAR, UNFAMILIAR)
+    )
+    share = unfamiliar / (familiar + unfamiliar + 1)
+    foreign: list[float] = np.where(unfamiliar >= 3, ((share - 0.35) / 0.25).clip(0, 1), 0).tolist()
+    return foreign

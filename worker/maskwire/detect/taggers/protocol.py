@@ -1,0 +1,65 @@
+"""What a tagger is, and what it says of a text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maskwire.labels import CLASSES, PERSONAL_COLUMNS
+
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int32]
+
+# A row of scores holds the probability of each class, then the chance that the word begins an entity.
+BEGINS = len(CLASSES)
+COLUMNS = BEGINS + 1
+_NEGLIGIBLE = 0.0005
+
+
+class ScoredWord(NamedTuple):
+    position: int
+    start: int
+    end: int
+    personal: float
+    scores: list[float]
+
+
+class Reading(NamedTuple):
+    """The words that may be part of an entity, and the chance that the text is in an unknown language."""
+
+    words: list[ScoredWord]
+    foreign: float = 0.0
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How a tagger's probabilities become decisions. Risk is `sigmoid(slope * logit(raw) + intercept)`."""
+
+    mask_threshold: float = 0.2
+    review_threshold: float = 0.2
+    risk_slope: float = 1.0
+    risk_intercept: float = 0.0
+
+
+class Tagger(Protocol):
+    version: str
+    device: str
+    calibration: Calibration
+
+    def tag(self, texts: Sequence[str]) -> list[Reading]:
+        """Read each normalized text whole. A reading does not depend on the other texts. One thread at a time."""
+
+
+def to_readings(word_counts: Sequence[int], bounds: Integers, scores: Floats) -> list[list[ScoredWord]]:
+    """Share out the rows of a batch, one for each word, among its texts."""
+    likely = np.flatnonzero(~(scores[:, 0] > 1 - _NEGLIGIBLE))
+    rows = scores[likely]
+    if not np.isfinite(rows).all():
+        raise FloatingPointError("the network gave a score that is not a number")
+    personal = rows[:, PERSONAL_COLUMNS].sum(axis=1)
+    columns = likely.tolist(), bounds[likely, 0].tolist(), bounds[likely, 1].tolist(), personal.tolist(), rows.tolist()
+    words = list(map(ScoredWord._make, zip(*columns, strict=True)))
+    cuts = np.searchsorted(likely, np.cumsum([0, *word_counts])).tolist()
+    return [words[cuts[text] : cuts[text + 1]] for text in range(len(word_counts))]

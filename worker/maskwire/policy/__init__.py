@@ -1,0 +1,1 @@
+"""From an event and its spans to the anonymized event."""

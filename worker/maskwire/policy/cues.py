@@ -1,0 +1,114 @@
+"""What a field's name says about its value."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Role(Enum):
+    UNKNOWN = auto()
+    TEXT = auto()
+    PERSONAL = auto()
+    BIRTH = auto()
+    PARTY = auto()
+    ID = auto()
+    TIME = auto()
+    MEASURE = auto()
+    ENUM = auto()
+
+
+class Cue(NamedTuple):
+    role: Role
+    label: str | None = None
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# A name is judged by how it ends, without separators: `billingAddress` is an address, `address_type` is not.
+_PERSONAL = {
+    "PERSON": "firstname lastname fullname givenname familyname middlename surname forename nickname maidenname "
+    "displayname realname legalname preferredname profilename fname lname cardholder accountholder",
+    "LOCATION": "address addr addressline street streetname streetnumber housenumber city town zip zipcode postcode "
+    "postalcode pincode lat latitude lon lng longitude latlng latlon latlong coordinates coords geo gps geohash "
+    "location geolocation",
+    "EMAIL": "email emailaddress emailaddr emailid mail",
+    "PHONE": "phone telephone tel mobile msisdn cellphone fax callerid contactnumber whatsapp waid",
+    "USERNAME": "username screenname login handle upiid vpa",
+    "CARD": "card creditcard cc pan lastfour cardlast",
+    "SECRET": "pin otp password passwd pwd pass passcode passphrase secret token apikey accesskey privatekey cvv cvc "
+    "authorization cookie verificationcode securitycode authcode accesscode otpcode smscode confirmationcode",
+    "IDENTIFIER": "ssn nino nin nric aadhaar aadhar bvn passport nationalid taxid passportid iban ip ipv ipaddress ipaddr "
+    "macaddress remoteaddr imei imsi iccid accountnumber accountno acctno sortcode routingnumber licenseplate plate "
+    "driverslicense drivinglicence licensenumber socialsecurity idnumber",
+}
+_LABEL_BY_ENDING = {ending: label for label, endings in _PERSONAL.items() for ending in endings.split()}
+_FILLERS = _words("number numbers num no nr value str raw e list")
+_BIRTH = _words("dob birth birthday birthdate dateofbirth born bday yob")
+_PEOPLE = _words(
+    "customer user sender recipient receiver contact client patient member person agent driver author owner holder "
+    "caller payee payer beneficiary guest passenger employee subscriber from to account billing shipping profile "
+    "mother father spouse child nick"
+)
+_THINGS = _words(
+    "campaign event template product item app application carrier network operator provider gateway channel service "
+    "file plan topic queue metric tag category type schema os browser device route error status country currency"
+)
+_ROLES = {
+    Role.TEXT: "text body message msg content comment note notes subject description caption transcript reply title",
+    Role.PARTY: "from to sender recipient receiver caller callee src dst destination originator number contact",
+    Role.ID: "id ids sid uuid guid uid ref reference key",
+    Role.TIME: "at on time timestamp ts date datetime created updated modified sent received delivered expires expiry "
+    "epoch millis since until",
+    Role.MEASURE: "amount price cost total subtotal balance fee tax count size bytes length duration latency ms seconds "
+    "ttl segments parts quantity qty score rate ratio cents credits offset sequence seq index attempt attempts retries "
+    "port mcc mnc mccmnc media version",
+    Role.ENUM: "status state type kind direction channel currency encoding charset priority event action level language "
+    "lang locale method provider reason category source mode result unit format protocol platform env environment "
+    "tier role class country region timezone outcome stage route",
+}
+_ROLE_BY_WORD = {word: role for role, words in _ROLES.items() for word in words.split()}
+_NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+SCHEMA_WORDS = frozenset({*_LABEL_BY_ENDING, *_FILLERS, *_BIRTH, *_PEOPLE, *_THINGS, *_ROLE_BY_WORD}) | _words(
+    "name first last code max min sum avg meta data info long line is has"
+)
+
+
+def name_words(name: str) -> list[str]:
+    return [part.lower() for part in _NAME_PART.findall(name[-80:])]
+
+
+def cue_of(name: str, parent: str) -> Cue:
+    words, around = name_words(name), name_words(parent)[-1:]
+    if not words:
+        return Cue(Role.UNKNOWN)
+    if _BIRTH.intersection(words):
+        return Cue(Role.BIRTH, "DATE")
+    if label := _personal_label(words, around):
+        return Cue(Role.PERSONAL, label)
+    last = words[-1]
+    if last in ("name", "names", "code"):
+        owner = (words[-2:-1] or around or [""])[0]
+        if owner in _THINGS or owner.removesuffix("s") in _THINGS:
+            return Cue(Role.MEASURE if last == "code" else Role.UNKNOWN)
+        if len(words) == 1 or (last != "code" and owner in _PEOPLE):
+            return Cue(Role.PERSONAL, "SECRET" if last == "code" else "PERSON")
+    if words[0] == "num":
+        return Cue(Role.MEASURE)
+    return Cue(_ROLE_BY_WORD.get(last) or _ROLE_BY_WORD.get(last.removesuffix("s"), Role.UNKNOWN))
+
+
+def _personal_label(words: list[str], around: list[str]) -> str | None:
+    if words == ["long"]:
+        return "LOCATION"
+    if words in (["last"], ["first"]) and around == ["name"]:
+        return "PERSON"
+    stripped = words[:-1] if words[-1] in _FILLERS else words
+    for candidate in (words, stripped):
+        for first in range(max(0, len(candidate) - 3), len(candidate)):
+            ending = "".join(candidate[first:])
+            for form in (ending, ending.removesuffix("s"), ending.removesuffix("es"), ending.removesuffix("number")):
+                if form in _LABEL_BY_ENDING:
+                    return _LABEL_BY_ENDING[form]
+    return None

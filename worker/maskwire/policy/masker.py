@@ -1,0 +1,140 @@
+"""One policy, applied to decoded events: plan, examine, then rewrite."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from maskwire.detect.detector import Detection, Detector, Draft
+from maskwire.detect.normalize import Normalized
+from maskwire.detect.rules.rule import POSSIBLE
+from maskwire.detect.spans import MODEL, Span
+from maskwire.detect.taggers.protocol import Reading, Tagger
+from maskwire.detect.terms import Terms
+from maskwire.errors import BadInputError
+from maskwire.labels import CONTEXT
+from maskwire.policy.fields import FieldTree
+from maskwire.policy.operators import Rewriter
+from maskwire.policy.plan import BLOB, Kind, Plan, Text
+from maskwire.policy.pseudonyms import Pseudonyms
+from maskwire.policy.shapes import is_word_like
+from maskwire.settings.model import Settings
+from maskwire.settings.policy import Policy
+from maskwire.values import Event, Struct, Symbol
+
+_MOST_REMEMBERED = 20_000
+_SURE_OF_A_WORD = 0.9
+_LONGEST_KNOWN_VALUE = 200
+
+
+class Masker:
+    def __init__(self, settings: Settings, policy: Policy, tagger: Tagger, secret: bytes) -> None:
+        self.policy = policy
+        self.version = _version(policy)
+        self.fields = FieldTree(policy.fields)
+        self.pseudonyms = Pseudonyms(secret, settings.key_id, policy.detect.phone_regions)
+        threshold = policy.unsure.threshold
+        self.threshold = tagger.calibration.review_threshold if threshold is None else threshold
+        self._tagger = tagger
+        self._max_depth = settings.limits.max_depth
+        self._kept = frozenset(label for label, operator in policy.operators.items() if operator.kind == "keep")
+        self._detector = Detector(policy.detect, tagger.calibration, self._kept)
+        self._words: dict[tuple[Kind, str], list[Span]] = {}
+
+    def plan(self, event: Event) -> Plan:
+        return Plan(event, self.fields, self._kept, self._max_depth)
+
+    def detect(self, texts: Sequence[str]) -> list[Detection]:
+        """Each text as a message of its own."""
+        drafts = self._draft(texts)
+        return [self._detector.finish(draft, self._detector.mentions([draft])) for draft in drafts]
+
+    def examine(self, plans: Sequence[Plan]) -> None:
+        """Fill in every text's detection, with one call of the tagger."""
+        if len(self._words) > _MOST_REMEMBERED:
+            self._words.clear()
+        texts = [text for plan in plans for text in plan.texts]
+        words = list({(text.kind, text.text) for text in texts if text.kind is not Kind.PROSE} - self._words.keys())
+        drafts = iter(self._draft([word for _, word in words] + [t.text for t in texts if t.kind is Kind.PROSE]))
+        for word in words:
+            self._words[word] = _sure_spans(next(drafts), word[0])
+        for plan in plans:
+            prose = [(text, next(drafts)) for text in plan.texts if text.kind is Kind.PROSE]
+            mentions = self._detector.mentions((draft for _, draft in prose), _known_values(plan))
+            for text, draft in prose:
+                text.detection = self._detector.finish(draft, mentions)
+            for text in plan.texts:
+                if text.kind is not Kind.PROSE:
+                    text.detection = Detection(self._words[text.kind, text.text] or _whole_mention(text, mentions), 0, [])
+
+    def rewriter(self, subject: bytes | None) -> Rewriter:
+        return Rewriter(self.policy.operators, self.pseudonyms, self.policy.detect.phone_regions, subject or b"")
+
+    def pseudonymize_key(self, key: Event, depth: int = 0) -> Event:
+        """Every value of a structured record key, and every name that could itself be data."""
+        if depth > self._max_depth:
+            raise BadInputError("too-deep", f"the key is nested more than {self._max_depth} levels deep")
+        if isinstance(key, dict):
+            named = isinstance(key, Struct)
+            return type(key)(
+                (name if named or self._is_field_name(name) else self.pseudonymize_key(name), self.pseudonymize_key(value, depth + 1))
+                for name, value in key.items()
+            )
+        if isinstance(key, list):
+            return [self.pseudonymize_key(element, depth + 1) for element in key]
+        if key is None or isinstance(key, bool | Symbol):
+            return key
+        return self.rewriter(None).identity(key)
+
+    def _is_field_name(self, name: Any) -> bool:
+        if not isinstance(name, str) or not is_word_like(name):
+            return False
+        plan = self.plan({name: None})
+        self.examine([plan])
+        return not plan.wholes and not any(text.detection.spans for text in plan.texts)
+
+    def _draft(self, texts: Sequence[str]) -> list[Draft]:
+        normalized = [Normalized(text) for text in texts]
+        readings: list[Reading] = self._tagger.tag([text.text for text in normalized]) if texts else []
+        return [self._detector.draft(text, reading) for text, reading in zip(normalized, readings, strict=True)]
+
+
+def event_risk(plan: Plan) -> float:
+    return 1 - math.prod(1 - text.detection.risk for text in plan.texts)
+
+
+def _known_values(plan: Plan) -> list[tuple[str, str]]:
+    """What the event's own fields give away, such as `customer.name`."""
+    known = ((str(whole.value), whole.label or "IDENTIFIER") for whole in plan.wholes if whole.label != BLOB)
+    # A short id, such as 12, is also every count of 12.
+    return [(v, label) for v, label in known if len(v) <= _LONGEST_KNOWN_VALUE and (label != "IDENTIFIER" or len(v) > 5)]
+
+
+def _sure_spans(draft: Draft, kind: Kind) -> list[Span]:
+    """Masking a field's name or an enum value breaks its readers, so the tagger must be sure of a name."""
+    labels = ("PERSON",) if kind is Kind.KEY else ("PERSON", "LOCATION")
+    return [
+        span
+        for span in draft.spans
+        if span.label not in CONTEXT
+        and (
+            (span.label in labels and span.score >= _SURE_OF_A_WORD and span.end - span.start > 3)
+            if span.source == MODEL
+            else span.source not in ("bare-link", "domain", "handle")
+        )
+    ]
+
+
+def _whole_mention(text: Text, mentions: Terms) -> list[Span]:
+    return [span for span in mentions.find(text.text, POSSIBLE) if span[:2] == (0, len(text.text))] if mentions else []
+
+
+def _version(policy: Policy) -> str:
+    """Of the settings that differ from the defaults and the lists that they name, wherever those lie."""
+    lists = [policy.detect.allow_file, *policy.detect.deny_files.values()]
+    paths = {"detect": {"allow_file", "deny_files"}}
+    written = policy.model_dump_json(include=set(Policy.model_fields), exclude=paths, exclude_defaults=True)
+    digest = hashlib.sha256(written.encode())
+    for path in lists:
+        digest.update(path.read_bytes() if path and path.is_file() else b"")
+    return digest.hexdigest()[:12]

@@ -1,0 +1,210 @@
+"""Walks an event and decides, for each value, whether it stays, goes, is replaced whole or is examined."""
+
+import uuid
+from dataclasses import dataclass, field
+from datetime import date, time
+from decimal import Decimal
+from enum import Enum, auto
+from typing import Any
+
+from maskwire.codecs.json_values import parse_json
+from maskwire.detect.detector import Detection
+from maskwire.detect.normalize import Normalized
+from maskwire.detect.rules import find_by_rules
+from maskwire.errors import BadInputError
+from maskwire.policy import shapes
+from maskwire.policy.cues import Role
+from maskwire.policy.fields import ITEM, PSEUDONYM, Field, FieldTree
+from maskwire.policy.operators import PLACEHOLDER
+from maskwire.settings.policy import Operator
+from maskwire.values import Event, ExactNumber, Struct, Symbol
+
+BLOB = "BLOB"
+_NUMBERS = (int, float, Decimal, ExactNumber)
+_PAIR_NAMES = ("name", "key", "field", "label", "type")
+
+
+class Kind(Enum):
+    """Field names and enum values are no sentences. The tagger's doubts about them would hold every event."""
+
+    PROSE = auto()
+    ENUM = auto()
+    KEY = auto()
+
+
+@dataclass(slots=True, repr=False)
+class Text:
+    """A string to examine."""
+
+    text: str
+    kind: Kind
+    path: str
+    detection: Detection = field(default_factory=lambda: Detection([], 0.0, []))
+
+
+@dataclass(slots=True, repr=False)
+class Whole:
+    """A value to replace whole. Without an operator, its label's applies."""
+
+    value: Any
+    label: str | None
+    operator: Operator | None
+    path: str
+
+
+@dataclass(slots=True, repr=False)
+class Members:
+    """An object, whose keys may need masking too."""
+
+    pairs: list[tuple[Any, Any]]
+    make: type[dict[str, Any]]
+
+
+@dataclass(slots=True, repr=False)
+class Embedded:
+    """JSON inside a string."""
+
+    plan: Any
+
+
+class Plan:
+    """`root` has the event's shape, with the classes above wherever there is work to do."""
+
+    def __init__(self, event: Event, fields: FieldTree, kept_labels: frozenset[str], max_depth: int) -> None:
+        self._fields = fields
+        self._kept = kept_labels
+        self._max_depth = max_depth
+        self.texts: list[Text] = []
+        self.wholes: list[Whole] = []
+        self.root = self._walk(event, fields.root, 0)
+
+    def _walk(self, value: Any, place: Field, depth: int) -> Any:
+        if not isinstance(value, dict | list):
+            return self._leaf(value, place, depth)
+        if depth >= self._max_depth:
+            raise BadInputError("too-deep", f"the value is nested more than {self._max_depth} levels deep")
+        if isinstance(value, dict):
+            return self._members(value, place, depth + 1)
+        item = self._fields.child(place, ITEM)
+        if _is_position(value) and item.cue.role is Role.UNKNOWN and not (item.keep or item.operator or item.drop):
+            return [self._entity(number, "LOCATION", item) for number in value]
+        return [] if item.drop else [self._walk(element, item, depth + 1) for element in value]
+
+    def _members(self, members: dict[Any, Any], place: Field, depth: int) -> Members:
+        named_by_schema = isinstance(members, Struct)
+        pair_name = next((n for n in _PAIR_NAMES if n in members), None) if "value" in members else None
+        pairs = []
+        for key, value in members.items():
+            child = self._fields.child(place, str(key))
+            if child.drop:
+                continue
+            planned_key = key if named_by_schema or child.trusted_name else self._key(key, child)
+            if pair_name and key in (pair_name, "value") and not (child.keep or child.operator):
+                child = self._in_pair(members[pair_name], key, place, child)
+            pairs.append((planned_key, self._walk(value, child, depth)))
+        return Members(pairs, Struct if named_by_schema else dict)
+
+    def _in_pair(self, name: Any, key: str, place: Field, child: Field) -> Field:
+        """In `{"name": "pin", "value": 4821}`, the name is the cue for the value."""
+        named = self._fields.child(place, name) if isinstance(name, str) and shapes.is_word_like(name) else child
+        if named is child or named.cue.role is Role.UNKNOWN:
+            return child
+        if key == "value":
+            return Field(named.name, child.path, named.cue, None) if named.cue.label else child
+        return Field(child.name, child.path, child.cue._replace(role=Role.ENUM, label=None), None)
+
+    def _key(self, key: Any, place: Field) -> Any:
+        path = place.path.rpartition(f".{key}")[0] + ".*"
+        written = str(key)
+        if shapes.is_timestamp(written) or (written.isascii() and written.isdigit() and len(written) < 4):
+            return key
+        if not isinstance(key, str) or shapes.is_opaque_id(written) or shapes.NUMBER.fullmatch(written):
+            return self._whole(key, None, PSEUDONYM, path)
+        return self._text(written, Kind.KEY if shapes.is_word_like(written) else Kind.PROSE, path)
+
+    def _leaf(self, value: Any, place: Field, depth: int) -> Any:
+        if place.keep and self._fields.unmatched:
+            self._fields.saw_value(place)
+        if value is None or isinstance(value, bool | Symbol) or value in ("", b""):
+            return value
+        if place.operator and place.operator.kind != "keep":
+            label = place.cue.label or (None if place.operator is PSEUDONYM else _guess_label(value, place.cue.role))
+            return self._whole(value, label, place.operator, place.path)
+        if place.keep or place.operator:
+            return value
+        if place.cue.label:
+            return self._entity(value, place.cue.label, place)
+        return self._by_form(value, place, depth)
+
+    def _entity(self, value: Any, label: str, place: Field) -> Any:
+        if label not in self._kept:
+            return self._whole(value, label, None, place.path)
+        if place.cue.role is Role.BIRTH:
+            return self._whole(value, label, PLACEHOLDER, place.path)
+        return self._text(value, Kind.PROSE, place.path) if isinstance(value, str) else value
+
+    def _by_form(self, value: Any, place: Field, depth: int) -> Any:
+        role = place.cue.role
+        if isinstance(value, str):
+            return self._string(value, place, depth)
+        if isinstance(value, date | time):
+            return value
+        if isinstance(value, uuid.UUID) or (role is Role.ID and isinstance(value, (*_NUMBERS, bytes))):
+            return self._whole(value, None, PSEUDONYM, place.path)
+        if isinstance(value, bytes):
+            return self._whole(value, BLOB, PLACEHOLDER, place.path)
+        if not isinstance(value, _NUMBERS):
+            raise BadInputError("unknown-type", f"a value of type {type(value).__name__} cannot be examined")
+        if shapes.is_harmless_number(str(value), role) and not (role is Role.TEXT and len(str(value)) > 3):
+            return value
+        return self._entity(value, "PHONE" if role is Role.PARTY else "IDENTIFIER", place)
+
+    def _string(self, text: str, place: Field, depth: int) -> Any:
+        role = place.cue.role
+        if text.lstrip()[:1] in ("{", "[") and (embedded := self._embedded(text, place, depth)):
+            return embedded
+        if role is Role.ID and len(text) <= 200:
+            return self._whole(text, None, PSEUDONYM, place.path)
+        if role is not Role.TEXT and shapes.is_timestamp(text):
+            return text
+        if role not in (Role.TEXT, Role.PARTY):
+            # A short string of digits under an unknown name is as likely a code as a count.
+            vouched = role is not Role.UNKNOWN or not (text.isdigit() and 3 < len(text) < 7)
+            if vouched and shapes.NUMBER.fullmatch(text) and shapes.is_harmless_number(text, role):
+                return text
+        if shapes.UUID.fullmatch(text) or (role is not Role.TEXT and shapes.is_opaque_id(text)):
+            return self._whole(text, None, PSEUDONYM, place.path)
+        if role in (Role.ENUM, Role.MEASURE) and shapes.is_word_like(text):
+            return self._text(text, Kind.ENUM, place.path)
+        if shapes.is_blob(text):
+            return self._whole(text, BLOB, PLACEHOLDER, place.path)
+        return self._text(text, Kind.PROSE, place.path)
+
+    def _embedded(self, text: str, place: Field, depth: int) -> Embedded | None:
+        try:
+            event = parse_json(text)
+        except BadInputError:
+            return None
+        return Embedded(self._walk(event, place, depth))
+
+    def _text(self, text: str, kind: Kind, path: str) -> Text:
+        self.texts.append(Text(text, kind, path))
+        return self.texts[-1]
+
+    def _whole(self, value: Any, label: str | None, operator: Operator | None, path: str) -> Whole:
+        self.wholes.append(Whole(value, label, operator, path))
+        return self.wholes[-1]
+
+
+def _is_position(values: list[Any]) -> bool:
+    return len(values) in (2, 3) and all(isinstance(v, _NUMBERS) for v in values) and all(
+        shapes.is_coordinate(str(value)) for value in values[:2]
+    )
+
+
+def _guess_label(value: Any, role: Role) -> str:
+    """For a field that has an operator but no label."""
+    if isinstance(value, date) or role is Role.TIME or shapes.is_timestamp(str(value)):
+        return "DATE"
+    spans = find_by_rules(Normalized(value).text) if isinstance(value, str) else []
+    return max(spans, key=lambda span: span.end - span.start).label if spans else "IDENTIFIER"

@@ -1,0 +1,124 @@
+"""All settings. `docs/settings.md` explains each."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
+
+from maskwire.labels import CLASSES
+from maskwire.settings.policy import Names, Policy
+from maskwire.tomlfiles import Section
+
+
+def _flatten(table: Any, prefix: str = "") -> Any:
+    """TOML reads `security.protocol = "ssl"` as nested tables, and librdkafka wants dotted names and strings."""
+    if not isinstance(table, dict):
+        return table
+    flat = {}
+    for name, value in table.items():
+        if isinstance(value, dict):
+            flat |= _flatten(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = str(value).lower() if isinstance(value, bool) else str(value)
+    return flat
+
+
+Properties = Annotated[dict[str, str], BeforeValidator(_flatten), Field(default_factory=dict, repr=False)]
+
+
+class TaggerSettings(Section):
+    label_map: dict[str, str] = Field(default_factory=dict)
+    threads: PositiveInt | None = None
+    escalate_threshold: float | None = Field(None, ge=0)
+    timeout_seconds: PositiveFloat = 120
+
+    @field_validator("label_map")
+    @classmethod
+    def _maps_to_ours(cls, label_map: dict[str, str]) -> dict[str, str]:
+        if unknown := sorted(set(label_map.values()) - set(CLASSES)):
+            raise ValueError(f"{', '.join(unknown)} is not one of {', '.join(CLASSES)}")
+        return label_map
+
+
+class Batching(Section):
+    max_records: PositiveInt = 256
+    max_tokens: PositiveInt = 32_768
+    max_wait_ms: int = Field(50, ge=0, le=60_000)
+
+
+class Limits(Section):
+    max_bytes: PositiveInt = 262_144
+    max_depth: int = Field(32, ge=1, le=100)
+    max_held_per_minute: int = Field(1000, ge=0)
+    dead_letter_brake: bool = True
+
+
+class TopicPolicy(Policy):
+    output: str | None = None
+
+
+class Settings(Policy):
+    bootstrap_servers: str | None = None
+    group: str | None = None
+    input: Names = ()
+    output: str | None = None
+    review: str | None = None
+    dead_letter: str | None = None
+    instance: str | None = None
+    start: Literal["earliest", "latest"] | datetime = "earliest"
+    skip_lost_offsets: bool = False
+    create_topics: bool = False
+    raw_retention_days: PositiveInt = 7
+    dry_run: bool = False
+    model: str = "default"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    secret: SecretStr | None = None
+    secret_file: Path | None = None
+    key_id: int | None = Field(None, ge=10, le=89)
+    tagger: TaggerSettings = TaggerSettings()
+    batch: Batching = Batching()
+    limits: Limits = Limits()
+    kafka: Properties
+    registry: Properties
+    topics: dict[str, TopicPolicy] = Field(default_factory=dict)
+
+    def policy_for(self, topic: str) -> Policy:
+        return self.topics.get(topic, self)
+
+    def output_for(self, topic: str) -> str | None:
+        return (self.topics[topic].output if topic in self.topics else None) or self.output
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inherit(cls, values: Any) -> Any:
+        """A topic's section overrides single keys of the general policy."""
+        if not isinstance(values, dict):
+            return values
+        if isinstance(values.get("registry"), dict) and values["registry"]:
+            values = {"format": "registry", **values}
+        if not isinstance(values.get("topics"), dict):
+            return values
+        topics = {}
+        for topic, own in values["topics"].items():
+            merged = {name: values[name] for name in Policy.model_fields if name in values}
+            for name, value in own.items() if isinstance(own, dict) else ():
+                both_tables = isinstance(value, dict) and isinstance(merged.get(name), dict)
+                merged[name] = merged[name] | value if both_tables else value
+            topics[topic] = merged if isinstance(own, dict) else own
+        return values | {"topics": topics}
+
+    @field_validator("start", mode="wrap")
+    @classmethod
+    def _start(cls, value: Any, validate: Any) -> Any:
+        try:
+            start = validate(value)
+        except ValueError:
+            raise ValueError("use earliest, latest, a time such as 2026-03-01T09:00:00Z, or epoch milliseconds") from None
+        return start.replace(tzinfo=UTC) if isinstance(start, datetime) and not start.tzinfo else start
+
+    @model_validator(mode="after")
+    def _registry_is_known(self) -> Self:
+        if "url" not in self.registry and any(p.format == "registry" for p in (self, *self.topics.values())):
+            raise ValueError('the format "registry" needs --registry-url, or url under [registry]')
+        return self

@@ -1,0 +1,1 @@
+"""Corpora, recipes, evaluation and export. The worker never imports this package."""

@@ -1,0 +1,1 @@
+"""Labelled messages made from wordings and random values."""

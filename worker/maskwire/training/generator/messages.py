@@ -1,0 +1,91 @@
+"""Fills wordings, and varies real messages."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from maskwire.errors import SetupError
+from maskwire.labels import LABELS
+from maskwire.training.corpus import IGNORE, Example, Part
+from maskwire.training.generator.dice import Dice
+from maskwire.training.generator.lists import Lists
+from maskwire.training.generator.noise import recase, roughen
+from maskwire.training.generator.slots import make_slots
+
+SLOT = re.compile(r"\{([^{}]*)\}")
+_TYPED_FILES = ("customers", "friends", "typed")
+_SWAPS = {
+    "LOCATION": "city|district|district|place|country",
+    "ORGANIZATION": "shop|app|bank|telco|company|restaurant",
+    "PHONE": "phone",
+    "URL": "url",
+}
+
+
+class Wording(NamedTuple):
+    id: str
+    template: str
+
+    @property
+    def typed(self) -> bool:
+        return self.id.startswith(_TYPED_FILES)
+
+
+def read_wordings(folder: Path) -> list[Wording]:
+    return [
+        Wording(f"{path.stem}-{number}", line.replace("\\n", "\n"))
+        for path in sorted(folder.glob("*.txt"))
+        for number, line in enumerate(path.read_text("utf-8").splitlines(), 1)
+        if line.strip() and not line.startswith("# ")
+    ]
+
+
+class Generator:
+    def __init__(self, dice: Dice, lists: Lists) -> None:
+        self.dice = dice
+        self._slots = make_slots(dice, lists)
+
+    def fill(self, wording: Wording, noisy: bool = True) -> Example:
+        parts: list[Part] = []
+        last: dict[str, str] = {}
+        for index, piece in enumerate(SLOT.split(wording.template)):
+            parts += self._fill_slot(wording, piece, last) if index % 2 else [(piece, None)]
+        if noisy:
+            parts = roughen(self.dice, recase(self.dice, parts, wording.typed), wording.typed)
+        return Example.from_parts(wording.id, parts)
+
+    def vary(self, example: Example) -> Example:
+        """The same message about other people and places, so that the context is learnt and not the name."""
+        parts = [(self._swap(text, label), label) for text, label in example.parts()]
+        if self.dice.chance(0.4):
+            parts = recase(self.dice, parts, typed=True)
+        return Example.from_parts(example.id, parts, example.labelled)
+
+    def _fill_slot(self, wording: Wording, slot: str, last: dict[str, str]) -> list[Part]:
+        if slot.startswith("~"):
+            return [(self.dice.one(slot[1:]), None)]
+        label, _, values = slot.partition("=")
+        if label in (*LABELS, IGNORE):
+            return [(self.dice.one(values), label)]
+        name, _, modifier = slot.partition(":")
+        if name == "datetime":
+            gap = self.dice.one(" | | | at |, |:| - ")
+            return [(self._value("date"), "DATE"), (gap, None), (self._value("exact_time"), "TIME")]
+        if name not in self._slots or modifier not in ("", "upper", "lower", "same"):
+            raise SetupError(f"wording {wording.id}: unknown slot {{{slot}}}")
+        if modifier != "same" or name not in last:
+            last[name] = self._value(name)
+        change = {"upper": str.upper, "lower": str.lower}.get(modifier, str)
+        return [(change(last[name]), self._slots[name][0])]
+
+    def _value(self, slot: str) -> str:
+        return self._slots[slot][1]()
+
+    def _swap(self, text: str, label: str | None) -> str:
+        if label == "PERSON" and self.dice.chance(0.6):
+            value = self._value("fullname" if " " in text else self.dice.one("given|given|given|given|nickname|surname"))
+        elif label in _SWAPS and len(text) > 5 and not (label == "LOCATION" and re.search(r"\d", text)):
+            value = self._value(self.dice.one(_SWAPS[label])) if self.dice.chance(0.25) else text
+        else:
+            return text
+        return value.lower() if text.islower() else value.upper() if text.isupper() and len(text) > 3 else value

@@ -1,0 +1,57 @@
+"""What senders and networks do to a message: letter case, spacing, typos and cuts."""
+
+import re
+
+from maskwire.training.corpus import Part
+from maskwire.training.generator.dice import Dice
+
+_NAMED = ("PERSON", "LOCATION", "ORGANIZATION")
+_SHORT_FORMS = {
+    "you": "u", "your": "ur", "please": "pls", "are": "r", "to": "2", "for": "4", "and": "n", "account": "acct",
+    "number": "no", "thanks": "thx", "the": "d", "message": "msg", "with": "wit", "is": "s", "my": "ma",
+}  # fmt: skip
+_LONG_WORD = re.compile(r"[A-Za-z]{4,}")
+
+
+def recase(dice: Dice, parts: list[Part], typed: bool) -> list[Part]:
+    """`typed` is for what a person wrote, where lower-case names are as common as capitalized ones."""
+    roll = dice.random()
+    if roll < (0.12 if typed else 0.04):
+        return [(text.lower(), label) for text, label in parts]
+    if roll > 0.95:
+        return [(text.upper(), label) for text, label in parts]
+    if roll > 0.935:
+        return [(text.title(), label) for text, label in parts]
+    lower, upper = (0.4, 0.03) if typed else (0.05, 0.12)
+    roll = dice.random()
+    change = str.lower if roll < lower else str.upper if roll > 1 - upper else str
+    return [(change(text) if label in _NAMED else text, label) for text, label in parts]
+
+
+def roughen(dice: Dice, parts: list[Part], typed: bool) -> list[Part]:
+    edits = [
+        (0.06, lambda text: re.sub(r"([.,:;!?]) ", r"\1", text)),
+        (0.03, lambda text: re.sub(r"([.,:;!?])", r" \1", text)),
+        (0.05, lambda text: re.sub(r"[.,:;!?]+(?= )|'", "", text)),
+        (0.25, lambda text: text.replace("\n", " ")),
+        (0.04, lambda text: re.sub(" ", lambda _: "\n" if dice.chance(0.15) else " ", text)),
+        (0.04, lambda text: re.sub("(?<=[a-z]) $", lambda _: "" if dice.chance(0.4) else " ", text)),
+        (0.2 if typed else 0.04, lambda text: _LONG_WORD.sub(lambda word: _typo(dice, word[0]), text)),
+        (0.12 if typed else 0.02, lambda text: re.sub("[a-z]+", lambda w: _SHORT_FORMS.get(w[0], w[0]), text)),
+    ]
+    for probability, edit in edits:
+        if dice.chance(probability):
+            parts = [(text if label else edit(text), label) for text, label in parts]
+    if len(parts) > 4 and dice.chance(0.12):
+        cut = dice.randrange(2, len(parts) - 1)
+        parts = parts[cut:] if dice.chance(0.5) else parts[:cut]
+    return parts
+
+
+def _typo(dice: Dice, word: str) -> str:
+    if not dice.chance(0.15):
+        return word
+    at = dice.randrange(1, len(word) - 1)
+    head, letter, tail = word[:at], word[at], word[at + 1 :]
+    without_vowels = word[0] + re.sub("[aeiou]", "", word[1:])
+    return dice.choice([head + tail, head + letter * 2 + tail, head + tail[0] + letter + tail[1:], without_vowels])

@@ -1,0 +1,112 @@
+"""The ONNX graphs of `detect/taggers/networks.py`. They hold no weights: those are handed over at load time."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+from maskwire.detect.taggers.encoding import LEXICON, PIECE, SHAPE
+from maskwire.detect.taggers.networks import NORM_EPSILON
+from maskwire.detect.taggers.protocol import BEGINS, COLUMNS
+
+Weights = Mapping[str, NDArray[Any]]
+_RUNTIME = "com.microsoft"
+
+
+class _Graph:
+    def __init__(self, weights: Weights) -> None:
+        self.weights = weights
+        self.nodes: list[Any] = []
+
+    def op(self, kind: str, *inputs: str, domain: str = "", **attributes: Any) -> str:
+        output = f"{kind}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, list(inputs), [output], domain=domain, **attributes))
+        return output
+
+    def constant(self, value: Any) -> str:
+        return self.op("Constant", value=numpy_helper.from_array(np.array(value, np.int64)))
+
+    def cut(self, source: str, start: int, end: int, axis: int) -> str:
+        return self.op("Slice", source, self.constant([start]), self.constant([end]), self.constant([axis]))
+
+    def dequantized(self, name: str) -> str:
+        return self.op("Mul", self.op("Cast", name, to=TensorProto.FLOAT), f"{name}.scale")
+
+    def embed(self) -> str:
+        piece, shape, entry = (self.op("Gather", "rows", self.constant(c), axis=2) for c in (PIECE, SHAPE, LEXICON))
+        values = self.op("Cast", self.op("Gather", "inputs.piece.weight", piece), to=TensorProto.FLOAT)
+        return self.op(
+            "Sum",
+            self.op("Mul", values, self.op("Gather", "inputs.piece.weight.scale", piece)),
+            self.op("Gather", "inputs.shape.weight", shape),
+            self.op("Gather", "inputs.lexicon.weight", entry),
+        )
+
+    def int8_layer(self, hidden: str, name: str) -> str:
+        weight = f"{name}.weight"
+        return self.op("DynamicQuantizeMatMul", hidden, weight, f"{weight}.scale", "", f"{name}.bias", domain=_RUNTIME)
+
+    def add_norm(self, hidden: str, skip: str, name: str) -> str:
+        inputs = hidden, skip, f"{name}.weight", f"{name}.bias"
+        return self.op("SkipLayerNormalization", *inputs, domain=_RUNTIME, epsilon=NORM_EPSILON)
+
+    def finish(self, hidden: str, *more_inputs: Any) -> bytes:
+        logits = self.op("Add", self.op("MatMul", hidden, self.op("Transpose", "head.weight")), "head.bias")
+        classes = self.op("Softmax", self.cut(logits, 0, BEGINS, 2))
+        scores = self.op("Concat", classes, self.op("Sigmoid", self.cut(logits, BEGINS, COLUMNS, 2)), axis=2)
+        rows = helper.make_tensor_value_info("rows", TensorProto.INT32, ["batch", "length", 3])
+        output = helper.make_tensor_value_info(scores, TensorProto.FLOAT, None)
+        stand_ins = [_external(name, values) for name, values in self.weights.items()]
+        graph = helper.make_graph(self.nodes, "maskwire", [rows, *more_inputs], [output], stand_ins)
+        operators = [helper.make_opsetid("", 20), helper.make_opsetid(_RUNTIME, 1)]
+        serialized: bytes = helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString()
+        return serialized
+
+
+def large_graph(weights: Weights, sizes: Mapping[str, int]) -> bytes:
+    """Takes one text at a time: int8 activations are scaled per run, and must not depend on neighbours."""
+    graph = _Graph(weights)
+    width = sizes["width"]
+    edges = graph.op("Unsqueeze", "edges", graph.constant([0]))
+    hidden = graph.op("Concat", graph.cut(edges, 0, 1, 1), graph.embed(), graph.cut(edges, 1, 2, 1), axis=1)
+    positions = graph.op("Slice", "positions", graph.constant([0]), graph.op("Shape", hidden, start=1, end=2))
+    hidden = graph.op("Add", hidden, positions)
+    hidden = graph.op("LayerNormalization", hidden, "norm.weight", "norm.bias", epsilon=NORM_EPSILON)
+    for layer in range(sizes["layers"]):
+        block = f"blocks.{layer}"
+        joined = graph.int8_layer(hidden, f"{block}.attend")
+        parts = [graph.cut(joined, part * width, (part + 1) * width, 2) for part in range(3)]
+        attended = graph.op("MultiHeadAttention", *parts, domain=_RUNTIME, num_heads=sizes["heads"])
+        hidden = graph.add_norm(graph.int8_layer(attended, f"{block}.mix"), hidden, f"{block}.mix_norm")
+        expanded = graph.op("Gelu", graph.int8_layer(hidden, f"{block}.expand"))
+        hidden = graph.add_norm(graph.int8_layer(expanded, f"{block}.shrink"), hidden, f"{block}.shrink_norm")
+    return graph.finish(graph.cut(hidden, 1, -1, 1))
+
+
+def small_graph(weights: Weights, sizes: Mapping[str, int]) -> bytes:
+    """Computes in full precision, so it can take padded batches."""
+    graph = _Graph(weights)
+    # Torch orders an LSTM's gates input, forget, cell, output; ONNX input, output, forget, cell.
+    gates = graph.constant(np.arange(4 * sizes["units"]).reshape(4, -1)[[0, 3, 1, 2]].ravel())
+
+    def both_ways(name: str) -> str:
+        stored = [f"{direction}.{name}_l0" for direction in ("ahead", "back")]
+        plain = [graph.dequantized(tensor) if f"{tensor}.scale" in weights else tensor for tensor in stored]
+        ordered = [graph.op("Unsqueeze", graph.op("Gather", tensor, gates), graph.constant([0])) for tensor in plain]
+        return graph.op("Concat", *ordered, axis=0)
+
+    biases = graph.op("Concat", both_ways("bias_ih"), both_ways("bias_hh"), axis=1)
+    inputs = graph.op("Transpose", graph.embed(), perm=[1, 0, 2]), both_ways("weight_ih"), both_ways("weight_hh")
+    states = graph.op("LSTM", *inputs, biases, "lengths", direction="bidirectional", hidden_size=sizes["units"])
+    hidden = graph.op("Reshape", graph.op("Transpose", states, perm=[2, 0, 1, 3]), graph.constant([0, 0, -1]))
+    hidden = graph.op("Relu", graph.op("Add", graph.op("MatMul", hidden, graph.dequantized("mix.weight")), "mix.bias"))
+    return graph.finish(hidden, helper.make_tensor_value_info("lengths", TensorProto.INT32, ["batch"]))
+
+
+def _external(name: str, values: NDArray[Any]) -> TensorProto:
+    kind = helper.np_dtype_to_tensor_dtype(values.dtype)
+    tensor = TensorProto(name=name, dims=values.shape, data_type=kind, data_location=TensorProto.EXTERNAL)
+    tensor.external_data.add(key="location", value="unused")
+    return tensor
