@@ -12,7 +12,7 @@ from maskwire.detect.spans import Span
 _ESCAPE = (
     r"&(?:amp;){0,3}(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,15});"
     r"|%(?:25)?[2-7][0-9A-Fa-f]|%0[9ADad]|%[C-Fc-f][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f]){1,3}"
-    r"|\\u[0-9a-fA-F]{4}"
+    r"|\\u[0-9a-fA-F]{4}|\\[nrt](?![a-z])"
 )
 _SUSPECT = re.compile(rf"(?P<escape>{_ESCAPE})|[^\t\n\r -~]")
 _HINT = re.compile(r"[^\t\n\r -$'-\[\]-~]")
@@ -30,6 +30,8 @@ _LOOK_ALIKES = str.maketrans(
 _GREEK_OR_CYRILLIC = re.compile(r"[\u0370-\u052f]")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _ASCII_LETTER = re.compile(r"[A-Za-z]")
+_REPETITION = re.compile(r"(.{1,8}?)\1{39}\1*+", re.DOTALL)
+_SHORTEST_WITH_REPETITION = 200
 
 
 class Normalized:
@@ -43,6 +45,8 @@ class Normalized:
         self._ends: list[int] = []
         if _HINT.search(original) and _SUSPECT.search(original):
             self._rewrite(original)
+        if len(self.text) >= _SHORTEST_WITH_REPETITION and _REPETITION.search(self.text):
+            self._shorten_repetitions()
 
     def restore(self, span: Span) -> Span:
         """The same span in offsets of the original text."""
@@ -71,6 +75,30 @@ class Normalized:
         if _GREEK_OR_CYRILLIC.search(self.text):
             self.text = _LETTERS.sub(_unmix_scripts, self.text)
 
+    def _shorten_repetitions(self) -> None:
+        """No model has seen `ha-ha-…` go on for a page. Of four turns, the third stands for all that are cut.
+
+        Spaced copies of one letter or digit hold nothing at all, and become a space.
+        """
+        text = self.text
+        starts, ends = self._starts or range(len(text)), self._ends or range(1, len(text) + 1)
+        self._starts, self._ends = [], []
+        pieces = []
+        position = 0
+        for run in _REPETITION.finditer(text):
+            unit = len(run[1])
+            cut_start, cut_end = run.start() + 2 * unit, run.end() - unit
+            stand_in = run[1]
+            if sum(map(str.isalnum, stand_in)) == 1 < unit:
+                cut_start, cut_end, stand_in = run.start() + unit, run.end(), " "
+            pieces += [text[position:cut_start], stand_in]
+            self._starts += [*starts[position:cut_start], *[starts[cut_start]] * len(stand_in)]
+            self._ends += [*ends[position:cut_start], *[ends[cut_end - 1]] * len(stand_in)]
+            position = cut_end
+        self.text = "".join([*pieces, text[position:]])
+        self._starts += starts[position:]
+        self._ends += ends[position:]
+
 
 def _pieces(original: str) -> Iterator[tuple[int, int, str | None]]:
     """Ranges of the original, each with its replacement, or None where it stays."""
@@ -96,7 +124,7 @@ def _unescape(escape: str) -> str:
     if escape[0] == "%":
         return unquote(escape.replace("%25", "%", 1) if len(escape) == 5 else escape)
     if escape[0] == "\\":
-        return chr(int(escape[2:], 16))
+        return chr(int(escape[2:], 16)) if escape[1] == "u" else " " if escape[1] == "t" else "\n"
     decoded = html.unescape("&" + escape[1:].replace("amp;", "", escape.count(";") - 1))
     # html.unescape also decodes a known prefix, as in "&notanentity;".
     return decoded if len(decoded) <= 2 else escape

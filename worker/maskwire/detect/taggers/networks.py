@@ -38,6 +38,7 @@ class Block(nn.Module):
     def __init__(self, width: int, heads: int, inner: int) -> None:
         super().__init__()
         self.heads = heads
+        self.dropout = nn.Dropout(0.1)
         self.attend = nn.Linear(width, 3 * width)
         self.mix = nn.Linear(width, width)
         self.mix_norm = nn.LayerNorm(width, eps=NORM_EPSILON)
@@ -53,8 +54,8 @@ class Block(nn.Module):
             attended = affinity.masked_fill(~visible, -torch.inf).softmax(-1) @ value
         else:
             attended = functional.scaled_dot_product_attention(query, key, value, visible)
-        hidden = self.mix_norm(hidden + self.mix(attended.transpose(1, 2).flatten(2)))
-        hidden = self.shrink_norm(hidden + self.shrink(functional.gelu(self.expand(hidden))))
+        hidden = self.mix_norm(hidden + self.dropout(self.mix(attended.transpose(1, 2).flatten(2))))
+        hidden = self.shrink_norm(hidden + self.dropout(self.shrink(functional.gelu(self.expand(hidden)))))
         return hidden
 
 
@@ -99,7 +100,7 @@ class Small(nn.Module):
     def forward(self, rows: Tensor, lengths: Tensor) -> Tensor:
         place = torch.arange(rows.shape[1], device=rows.device)
         mirror = ((lengths[:, None] - 1 - place) % rows.shape[1])[..., None]
-        hidden = self.inputs(rows)
+        hidden = functional.dropout(self.inputs(rows), 0.15, self.training)
         back = self.back(hidden.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
         logits: Tensor = self.head(self.mix(torch.cat([self.ahead(hidden)[0], back], -1)).relu())
         return logits

@@ -9,7 +9,7 @@ from maskwire.labels import LABELS
 from maskwire.training.corpus import IGNORE, Example, Part
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
-from maskwire.training.generator.noise import recase, roughen
+from maskwire.training.generator.noise import misspell, recase, roughen
 from maskwire.training.generator.slots import make_slots
 
 SLOT = re.compile(r"\{([^{}]*)\}")
@@ -57,6 +57,8 @@ class Generator:
     def vary(self, example: Example) -> Example:
         """The same message about other people and places, so that the context is learnt and not the name."""
         parts = [(self._swap(text, label), label) for text, label in example.parts()]
+        if self.dice.chance(0.25):
+            parts = misspell(self.dice, parts)
         if self.dice.chance(0.4):
             parts = recase(self.dice, parts, typed=True)
         return Example.from_parts(example.id, parts, example.labelled)
@@ -69,8 +71,11 @@ class Generator:
             return [(self.dice.one(values), label)]
         name, _, modifier = slot.partition(":")
         if name == "datetime":
+            day, moment = self._value("date"), self._value("exact_time")
             gap = self.dice.one(" | | | at |, |:| - ")
-            return [(self._value("date"), "DATE"), (gap, None), (self._value("exact_time"), "TIME")]
+            if re.fullmatch(r"\d{4}-\d\d-\d\d", day) and self.dice.chance(0.5):
+                gap, moment = "T", self.dice.form("1#:3#:0#|0#:2#:4#Z|2#:1#:5#.###Z|1#:0#:3#+0#:00")
+            return [(day, "DATE"), (gap, None), (moment, "TIME")]
         if name not in self._slots or modifier not in ("", "upper", "lower", "same"):
             raise SetupError(f"wording {wording.id}: unknown slot {{{slot}}}")
         if modifier != "same" or name not in last:
@@ -82,7 +87,7 @@ class Generator:
         return self._slots[slot][1]()
 
     def _swap(self, text: str, label: str | None) -> str:
-        if label == "PERSON" and self.dice.chance(0.6):
+        if label == "PERSON" and self.dice.chance(0.5):
             value = self._value("fullname" if " " in text else self.dice.one("given|given|given|given|nickname|surname"))
         elif label in _SWAPS and len(text) > 5 and not (label == "LOCATION" and re.search(r"\d", text)):
             value = self._value(self.dice.one(_SWAPS[label])) if self.dice.chance(0.25) else text

@@ -16,7 +16,8 @@ _TRADES = {
     "company": "Ltd|Limited|Pvt Ltd|LLC|Inc|Enterprises|Ventures|Traders|& Sons|Services|Group|Logistics|Solutions",
 }
 _STREET_TYPES = "Road|Rd|Street|St|Avenue|Ave|Lane|Close|Drive|Dr|Way|Crescent|Court|Blvd|Nagar|Marg|Place|Gardens"
-_ENDINGS = "com|com|com|com|in|co.uk|net|org|co|io|co.ke|com.ng|ng|me|ly|app|info|biz|gov.in|co.za|com.au|sg|xyz|ae|tv"
+_PARTICLES = "van |van der |van den |de |de la |da |dos |von |bin |binti |al-|el |O'|Mc|di |del |ben |ter |s/o "
+_ENDINGS = "com|com|com|com|in|co.uk|net|org|co|io|co.ke|com.ng|ng|me|ly|app|info|biz|gov.in|co.za|com.au|sg|xyz|ae|tv|shop|link|site"
 _PATH_WORDS = "pay|track|offer|app|login|verify|help|bill|r|s|go|en/support|account|claim|win|stop|deals|kyc|t|o"
 
 
@@ -56,6 +57,8 @@ class Names:
     def fullname(self) -> str:
         region = self.dice.choice(self.lists.regions)
         form = self.dice.one("g s|g s|g s|g s|g s|g s|g s|g s|g g s|g s s|s g|s g g|g i s|i s|i. s|g i|g s-s|i i s")
+        if self.dice.chance(0.06):
+            return f"{self.given(region)} {self.dice.one(_PARTICLES)}{self.surname(region)}"
         makers = {"g": self.given, "s": self.surname, "i": lambda _: self.dice.form("^")}
         return re.sub("[gsi]", lambda letter: makers[letter[0]](region), form)
 

@@ -36,9 +36,11 @@ def roughen(dice: Dice, parts: list[Part], typed: bool) -> list[Part]:
         (0.25, lambda text: text.replace("\n", " ")),
         (0.04, lambda text: re.sub(" ", lambda _: "\n" if dice.chance(0.15) else " ", text)),
         (0.04, lambda text: re.sub("(?<=[a-z]) $", lambda _: "" if dice.chance(0.4) else " ", text)),
-        (0.2 if typed else 0.04, lambda text: _LONG_WORD.sub(lambda word: _typo(dice, word[0]), text)),
+        (0.03 * typed, lambda text: re.sub(r"\b[A-Za-z]{2,4}\b", lambda w: _echo(dice, w[0]), text, count=1)),
         (0.12 if typed else 0.02, lambda text: re.sub("[a-z]+", lambda w: _SHORT_FORMS.get(w[0], w[0]), text)),
     ]
+    if dice.chance(0.25 if typed else 0.06):
+        parts = misspell(dice, parts)
     for probability, edit in edits:
         if dice.chance(probability):
             parts = [(text if label else edit(text), label) for text, label in parts]
@@ -48,10 +50,21 @@ def roughen(dice: Dice, parts: list[Part], typed: bool) -> list[Part]:
     return parts
 
 
+def misspell(dice: Dice, parts: list[Part]) -> list[Part]:
+    """Without such words, a network learns that any word it does not know is a name."""
+    return [(text if label else _LONG_WORD.sub(lambda w: _typo(dice, w[0]), text), label) for text, label in parts]
+
+
+def _echo(dice: Dice, word: str) -> str:
+    return dice.one(" |-|.|,|_").join([word] * dice.randint(2, 5))
+
+
 def _typo(dice: Dice, word: str) -> str:
     if not dice.chance(0.15):
         return word
     at = dice.randrange(1, len(word) - 1)
     head, letter, tail = word[:at], word[at], word[at + 1 :]
     without_vowels = word[0] + re.sub("[aeiou]", "", word[1:])
-    return dice.choice([head + tail, head + letter * 2 + tail, head + tail[0] + letter + tail[1:], without_vowels])
+    by_ear = re.sub("ing$", "in", word) if word.endswith("ing") else head + dice.one("a|e|i|o|u|y|z|h") + tail
+    stretched = head + letter * dice.randint(2, 4) + tail
+    return dice.choice([head + tail, stretched, head + tail[0] + letter + tail[1:], without_vowels, by_ear])

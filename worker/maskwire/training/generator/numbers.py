@@ -50,7 +50,8 @@ FORMS: dict[str | None, dict[str, str]] = {
     "DATE": {"year": "19##|200#|201#|202#|202#", "expiry": "0%/2#|1#/3#|0%/202#|0%2#"},
     "TIME": {"hour": "%|%|%|10|11|12|%30|%.30|%:30|%45|%15|1030"},
     None: {
-        "price": "%#|%##|%##|%00|%000|%,###|%#.##|%##.00|%,###.##|%#,###.##|%##,###.00|%###|%####.##|%.##|%,##,###.##|%#000",
+        "price": "%#|%##|%##|%00|%000|%,###|%#.##|%##.00|%,###.##|%#,###.##|%##,###.00|%###|%####.##|%.##|%,##,###.##|%#000"
+        "|%,###,000|% ##0 000|%.###,##|%####",
         "count": "%|%|%|1#|2#",
         "number": "%|%#|%##|%##|%00|%###|%#00|%,###|%#000",
         "data": "%GB|%.5GB|%# GB|%00MB|%#GB|%## MB|%.## GB",
@@ -62,7 +63,7 @@ _DATES = (
     "%d-%m-%Y|%d/%m/%Y|%d/%m/%y|%d-%m-%y|%d-%b-%y|%d-%b-%Y|%d%b%y|%d%b%Y|%d %b %Y|%d %b|%Y-%m-%d|%m/%d/%Y|{m}/{d}"
     "|{d}/{m}/%y|%m/%d|%d.%m.%Y|%d.%m.%y|%b {d}|%B {d}|%b {d}, %Y|%B {d}, %Y|{d} %B|{d} %B %Y|{th} %b|{th} %B|%B {th}"
     "|{th} %b %Y|{th} of %B|%a {d} %b|%A {th} %B|%a, %b {d}|%A, %B {d}|%d-%b|%d%b|%d/%m|%d-%m|{th} %b'%y|%Y/%m/%d"
-    "|%d/%b/%Y|%a %d/%m|{th}%b"
+    "|%d/%b/%Y|%Y%m%d|{d}-{m}-%Y|%a %d/%m|{th}%b"
 )
 _BIRTHDATES = "%d/%m/%Y|%m/%d/%Y|{d}/{m}/%y|%d-%m-%Y|{d} %B %Y|{th} %b %Y|%B {d} %Y|%d%m%Y|%d%m%y|%Y-%m-%d|%d %m %Y"
 _CURRENCIES = "Rs.|Rs |Rs|Rs. |INR |INR|₹|$|$|$|£|£|€|Ksh|KES |NGN|N|NGN |AED |GHS |R|PHP |RM|SGD |USD |Tsh |UGX |Tk |PKR "
@@ -95,6 +96,7 @@ def clock_time(dice: Dice, exact: bool = False) -> str:
         forms += f"|{day_hour}:{minute}:{second}|{hour:02}:{minute}:{second}{half}"
     else:
         forms += f"|{hour}{half}|{hour}{half}|{hour}.{minute}{half}|{hour}:{minute}|{day_hour}{minute}hrs"
+        forms += f"|{day_hour}h{minute}" * dice.chance(0.3)
     return dice.one(forms) + (" " + dice.one("IST|EST|GMT|ET|PT|UTC|EAT|SGT|PST|hrs")) * dice.chance(0.08)
 
 

@@ -1,0 +1,39 @@
+"""Runs a recipe from start to finish."""
+
+import hashlib
+import logging
+import shutil
+from pathlib import Path
+
+import torch
+
+from maskwire.training.export import write_model
+from maskwire.training.loop import fit
+from maskwire.training.mixture import Mixture
+from maskwire.training.pretrained import starting_model
+from maskwire.training.recipe import Recipe
+from maskwire.training.two_stage import large_stage, small_stage
+
+log = logging.getLogger(__name__)
+
+
+def train(recipe: Recipe, data: Path | None, output: Path, device: str, keep_checkpoints: bool = False) -> Mixture:
+    """Writes the model to `output`. Run again after an interruption, it goes on from its last checkpoint."""
+    checkpoints = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
+    mixture = Mixture(recipe, data)
+    torch.manual_seed(recipe.seed)
+    start = (recipe.seed, recipe.start_from, mixture.fingerprint())
+    if recipe.large and recipe.small:
+        model = starting_model(recipe.start_from, mixture, recipe.small)
+        large = large_stage(model, mixture, recipe.large, torch.device(device))
+        fit(large, recipe.seed, checkpoints, _fingerprint(start, recipe.large))
+        small = small_stage(model, mixture, recipe.small, torch.device(device))
+        fit(small, recipe.seed, checkpoints, _fingerprint(start, recipe.large, recipe.small))
+        write_model(model, recipe.decisions.escalate_threshold, output)
+    if not keep_checkpoints:
+        shutil.rmtree(checkpoints)
+    return mixture
+
+
+def _fingerprint(*settings: object) -> str:
+    return hashlib.sha256(repr(settings).encode()).hexdigest()
