@@ -7,9 +7,9 @@ from functools import partial
 
 
 @contextmanager
-def progress_bar(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
+def progress_bar(description: str, total: float | None, wanted: bool = True) -> Iterator[Callable[[float], None]]:
     """Yields the function that advances the bar."""
-    if not sys.stderr.isatty():
+    if not (wanted and sys.stderr.isatty()):
         yield lambda _: None
         return
     from rich.console import Console

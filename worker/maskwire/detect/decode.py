@@ -58,7 +58,9 @@ def _span(text: str, group: list[ScoredWord]) -> Span | None:
     if not solid:
         return None
     kept = [word for word in group if word.scores[0] < _SURE or text[word.start].isalnum()]
-    totals = solid[0].scores if len(solid) == 1 else [sum(c) for c in zip(*(word.scores for word in solid), strict=True)]
+    totals = (
+        solid[0].scores if len(solid) == 1 else [sum(c) for c in zip(*(word.scores for word in solid), strict=True)]
+    )
     entity = len(solid) - totals[0]
     # A team may keep organizations and dates, so a name must not hide under one of those labels.
     personal = sum(totals[PERSONAL_COLUMNS]) >= _PERSONAL_SHARE * entity

@@ -20,7 +20,33 @@ from maskwire.settings.policy import Detect
 from maskwire.textfiles import numbered_lines
 
 _REPEATED_CODES = ("SECRET", "CARD", "IDENTIFIER", "USERNAME")
-_NOT_NAMES = frozenset("mr mrs ms dr de da di do du la le al el van von der den bin of the and jr sr".split())
+_NOT_NAMES = frozenset(
+    [
+        "mr",
+        "mrs",
+        "ms",
+        "dr",
+        "de",
+        "da",
+        "di",
+        "do",
+        "du",
+        "la",
+        "le",
+        "al",
+        "el",
+        "van",
+        "von",
+        "der",
+        "den",
+        "bin",
+        "of",
+        "the",
+        "and",
+        "jr",
+        "sr",
+    ]
+)
 
 
 class Draft(NamedTuple):

@@ -117,7 +117,9 @@ def _pieces(original: str) -> Iterator[tuple[int, int, str | None]]:
 def _is_percentage(text: str, match: re.Match[str]) -> bool:
     """`50%2day` and `10%3GB` are not escapes, while `555%2D0100` and `12%20High` are."""
     after_digit = match.start() > 0 and text[match.start() - 1].isdigit()
-    return after_digit and match[0][0] == "%" and match[0][-1].islower() and text[match.end() : match.end() + 1].isalpha()
+    return (
+        after_digit and match[0][0] == "%" and match[0][-1].islower() and text[match.end() : match.end() + 1].isalpha()
+    )
 
 
 def _unescape(escape: str) -> str:

@@ -39,7 +39,8 @@ _PERSONAL = {
     "CARD": "card creditcard cc pan lastfour cardlast",
     "SECRET": "pin otp password passwd pwd pass passcode passphrase secret token apikey accesskey privatekey cvv cvc "
     "authorization cookie verificationcode securitycode authcode accesscode otpcode smscode confirmationcode",
-    "IDENTIFIER": "ssn nino nin nric aadhaar aadhar bvn passport nationalid taxid passportid iban ip ipv ipaddress ipaddr "
+    "IDENTIFIER": "ssn nino nin nric aadhaar aadhar bvn passport nationalid taxid passportid iban ip "
+    "ipv ipaddress ipaddr "
     "macaddress remoteaddr imei imsi iccid accountnumber accountno acctno sortcode routingnumber licenseplate plate "
     "driverslicense drivinglicence licensenumber socialsecurity idnumber",
 }
@@ -61,10 +62,12 @@ _ROLES = {
     Role.ID: "id ids sid uuid guid uid ref reference key",
     Role.TIME: "at on time timestamp ts date datetime created updated modified sent received delivered expires expiry "
     "epoch millis since until",
-    Role.MEASURE: "amount price cost total subtotal balance fee tax count size bytes length duration latency ms seconds "
+    Role.MEASURE: "amount price cost total subtotal balance fee tax count size bytes length duration "
+    "latency ms seconds "
     "ttl segments parts quantity qty score rate ratio cents credits offset sequence seq index attempt attempts retries "
-    "port mcc mnc mccmnc media version",
-    Role.ENUM: "status state type kind direction channel currency encoding charset priority event action level language "
+    "nanos units port mcc mnc mccmnc media version",
+    Role.ENUM: "status state type kind direction channel currency encoding charset priority event "
+    "action level language "
     "lang locale method provider reason category source mode result unit format protocol platform env environment "
     "tier role class country region timezone outcome stage route",
 }

@@ -1,10 +1,12 @@
 """What the settings and the names say about each place in an event. Worked out once, then remembered."""
 
+import logging
 import re
 
 from maskwire.policy.cues import SCHEMA_WORDS, Cue, Role, cue_of, name_words
 from maskwire.settings.policy import Fields, Operator
 
+log = logging.getLogger(__name__)
 ITEM = "[]"
 _ANY_ITEMS = r"(?:\.\[\])*"
 _MOST_REMEMBERED = 20_000
@@ -59,6 +61,11 @@ class FieldTree:
         """`keep` counts as matched only by a value: on an object it does nothing without `.**`."""
         self.unmatched -= {path for path in self.unmatched if self._patterns[path].fullmatch(field.path)}
 
+    def warn_of_unmatched(self, source: str) -> None:
+        for path in sorted(self.unmatched):
+            hint = ' (to keep an object whole, end the path in ".**")' * (path in self._settings.keep)
+            log.warning("the path %s under [fields] has matched nothing in %s%s", path, source, hint)
+
     def _make(self, parent: Field | None, name: str) -> Field:
         settings = self._settings
         if parent is None:
@@ -66,9 +73,13 @@ class FieldTree:
         elif name == ITEM:
             field = Field(parent.name, f"{parent.path}.{ITEM}", parent.cue, parent.operator)
         else:
-            field = Field(name, f"{parent.path}.{name}", _inherit(parent.cue, cue_of(name, parent.name)), parent.operator)
+            field = Field(
+                name, f"{parent.path}.{name}", _inherit(parent.cue, cue_of(name, parent.name)), parent.operator
+            )
             words = name_words(name)
-            common = bool(words) and name.isascii() and SCHEMA_WORDS.issuperset(words) and not re.search(r"\d{3}|@", name)
+            common = (
+                bool(words) and name.isascii() and SCHEMA_WORDS.issuperset(words) and not re.search(r"\d{3}|@", name)
+            )
             field.trusted_name = parent.whole_tree or name in self._named or common
         for path, pattern in self._patterns.items():
             if not pattern.fullmatch(field.path):
@@ -79,7 +90,9 @@ class FieldTree:
                 continue
             self.unmatched.discard(path)
             field.drop |= path in settings.drop
-            field.operator = PSEUDONYM if path in settings.pseudonymize else settings.operators.get(path, field.operator)
+            field.operator = (
+                PSEUDONYM if path in settings.pseudonymize else settings.operators.get(path, field.operator)
+            )
             if path in settings.labels or path in settings.text:
                 field.cue = Cue(Role.PERSONAL, settings.labels[path]) if path in settings.labels else Cue(Role.TEXT)
         return field

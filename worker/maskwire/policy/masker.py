@@ -3,7 +3,6 @@
 import hashlib
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from maskwire.detect.detector import Detection, Detector, Draft
 from maskwire.detect.normalize import Normalized
@@ -11,16 +10,15 @@ from maskwire.detect.rules.rule import POSSIBLE
 from maskwire.detect.spans import MODEL, Span
 from maskwire.detect.taggers.protocol import Reading, Tagger
 from maskwire.detect.terms import Terms
-from maskwire.errors import BadInputError
+from maskwire.errors import BadInputError, WorkerError
 from maskwire.labels import CONTEXT
 from maskwire.policy.fields import FieldTree
 from maskwire.policy.operators import Rewriter
 from maskwire.policy.plan import BLOB, Kind, Plan, Text
 from maskwire.policy.pseudonyms import Pseudonyms
-from maskwire.policy.shapes import is_word_like
 from maskwire.settings.model import Settings
 from maskwire.settings.policy import Policy
-from maskwire.values import Event, Struct, Symbol
+from maskwire.values import Event
 
 _MOST_REMEMBERED = 20_000
 _SURE_OF_A_WORD = 0.9
@@ -39,18 +37,56 @@ class Masker:
         self._max_depth = settings.limits.max_depth
         self._kept = frozenset(label for label, operator in policy.operators.items() if operator.kind == "keep")
         self._detector = Detector(policy.detect, tagger.calibration, self._kept)
+        self._known_good = self.plan_message("Your parcel is on its way")
         self._words: dict[tuple[Kind, str], list[Span]] = {}
 
     def plan(self, event: Event) -> Plan:
         return Plan(event, self.fields, self._kept, self._max_depth)
 
+    def plan_message(self, text: str) -> Plan:
+        """A plan that examines one text as prose, whatever its form and the field settings."""
+        plan = self.plan(None)
+        plan.root = Text(text, Kind.PROSE, "")
+        plan.texts.append(plan.root)
+        return plan
+
     def detect(self, texts: Sequence[str]) -> list[Detection]:
         """Each text as a message of its own."""
-        drafts = self._draft(texts)
-        return [self._detector.finish(draft, self._detector.mentions([draft])) for draft in drafts]
+        plans = [self.plan_message(text) for text in texts]
+        for failure in filter(None, self.examine(plans)):
+            raise failure
+        return [plan.texts[0].detection for plan in plans]
 
-    def examine(self, plans: Sequence[Plan]) -> None:
-        """Fill in every text's detection, with one call of the tagger."""
+    def examine(self, plans: Sequence[Plan]) -> list[BadInputError | None]:
+        """Fill in every text's detection, and say which events cannot be examined.
+
+        Raises WorkerError if the tagger fails on a harmless text too, since then no event is to blame.
+        """
+        if self._try(plans) is None:
+            return [None] * len(plans)
+        return [self._examine_alone(plan) for plan in plans]
+
+    def rewriter(self, subject: bytes | None) -> Rewriter:
+        return Rewriter(self.policy.operators, self.pseudonyms, self.policy.detect.phone_regions, subject or b"")
+
+    def _examine_alone(self, plan: Plan) -> BadInputError | None:
+        # Twice, so that a passing fault is not blamed on the event.
+        for _ in range(2):
+            if (failure := self._try([plan])) is None:
+                return None
+            if self._try([self._known_good]):
+                raise WorkerError(f"the tagger fails on every text ({failure})")
+        return BadInputError("tagger-failed", f"the tagger raised {failure} on this event alone")
+
+    def _try(self, plans: Sequence[Plan]) -> str | None:
+        """The type of the error, if any. Its message may quote the text."""
+        try:
+            self._examine_together(plans)
+        except Exception as error:
+            return type(error).__name__
+        return None
+
+    def _examine_together(self, plans: Sequence[Plan]) -> None:
         if len(self._words) > _MOST_REMEMBERED:
             self._words.clear()
         texts = [text for plan in plans for text in plan.texts]
@@ -65,33 +101,9 @@ class Masker:
                 text.detection = self._detector.finish(draft, mentions)
             for text in plan.texts:
                 if text.kind is not Kind.PROSE:
-                    text.detection = Detection(self._words[text.kind, text.text] or _whole_mention(text, mentions), 0, [])
-
-    def rewriter(self, subject: bytes | None) -> Rewriter:
-        return Rewriter(self.policy.operators, self.pseudonyms, self.policy.detect.phone_regions, subject or b"")
-
-    def pseudonymize_key(self, key: Event, depth: int = 0) -> Event:
-        """Every value of a structured record key, and every name that could itself be data."""
-        if depth > self._max_depth:
-            raise BadInputError("too-deep", f"the key is nested more than {self._max_depth} levels deep")
-        if isinstance(key, dict):
-            named = isinstance(key, Struct)
-            return type(key)(
-                (name if named or self._is_field_name(name) else self.pseudonymize_key(name), self.pseudonymize_key(value, depth + 1))
-                for name, value in key.items()
-            )
-        if isinstance(key, list):
-            return [self.pseudonymize_key(element, depth + 1) for element in key]
-        if key is None or isinstance(key, bool | Symbol):
-            return key
-        return self.rewriter(None).identity(key)
-
-    def _is_field_name(self, name: Any) -> bool:
-        if not isinstance(name, str) or not is_word_like(name):
-            return False
-        plan = self.plan({name: None})
-        self.examine([plan])
-        return not plan.wholes and not any(text.detection.spans for text in plan.texts)
+                    text.detection = Detection(
+                        self._words[text.kind, text.text] or _whole_mention(text, mentions), 0, []
+                    )
 
     def _draft(self, texts: Sequence[str]) -> list[Draft]:
         normalized = [Normalized(text) for text in texts]
@@ -107,7 +119,9 @@ def _known_values(plan: Plan) -> list[tuple[str, str]]:
     """What the event's own fields give away, such as `customer.name`."""
     known = ((str(whole.value), whole.label or "IDENTIFIER") for whole in plan.wholes if whole.label != BLOB)
     # A short id, such as 12, is also every count of 12.
-    return [(v, label) for v, label in known if len(v) <= _LONGEST_KNOWN_VALUE and (label != "IDENTIFIER" or len(v) > 5)]
+    return [
+        (v, label) for v, label in known if len(v) <= _LONGEST_KNOWN_VALUE and (label != "IDENTIFIER" or len(v) > 5)
+    ]
 
 
 def _sure_spans(draft: Draft, kind: Kind) -> list[Span]:

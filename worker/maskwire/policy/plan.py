@@ -102,7 +102,7 @@ class Plan:
             if pair_name and key in (pair_name, "value") and not (child.keep or child.operator):
                 child = self._in_pair(members[pair_name], key, place, child)
             pairs.append((planned_key, self._walk(value, child, depth)))
-        return Members(pairs, Struct if named_by_schema else dict)
+        return Members(pairs, type(members) if named_by_schema else dict)
 
     def _in_pair(self, name: Any, key: str, place: Field, child: Field) -> Field:
         """In `{"name": "pin", "value": 4821}`, the name is the cue for the value."""
@@ -197,8 +197,10 @@ class Plan:
 
 
 def _is_position(values: list[Any]) -> bool:
-    return len(values) in (2, 3) and all(isinstance(v, _NUMBERS) for v in values) and all(
-        shapes.is_coordinate(str(value)) for value in values[:2]
+    return (
+        len(values) in (2, 3)
+        and all(isinstance(v, _NUMBERS) for v in values)
+        and all(shapes.is_coordinate(str(value)) for value in values[:2])
     )
 
 

@@ -29,7 +29,9 @@ def is_timestamp(text: str) -> bool:
 
 
 def is_opaque_id(text: str) -> bool:
-    return bool(UUID.fullmatch(text) or (_TOKEN.fullmatch(text) and _ID_RUN.search(text) and re.search("[A-Za-z]", text)))
+    return bool(
+        UUID.fullmatch(text) or (_TOKEN.fullmatch(text) and _ID_RUN.search(text) and re.search("[A-Za-z]", text))
+    )
 
 
 def is_blob(text: str) -> bool:

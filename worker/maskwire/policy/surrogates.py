@@ -11,7 +11,9 @@ from maskwire.resources import MODELS
 
 @cache
 def _values(pattern: str) -> list[str]:
-    lines = (line for path in sorted((MODELS / "values").glob(pattern)) for line in path.read_text("utf-8").splitlines())
+    lines = (
+        line for path in sorted((MODELS / "values").glob(pattern)) for line in path.read_text("utf-8").splitlines()
+    )
     return [value for line in lines for value in line.split(" | ") if value.isascii() and value]
 
 

@@ -15,7 +15,7 @@ def _flatten(table: Any, prefix: str = "") -> Any:
     """TOML reads `security.protocol = "ssl"` as nested tables, and librdkafka wants dotted names and strings."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, str] = {}
     for name, value in table.items():
         if isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{name}.")
@@ -24,13 +24,13 @@ def _flatten(table: Any, prefix: str = "") -> Any:
     return flat
 
 
-Properties = Annotated[dict[str, str], BeforeValidator(_flatten), Field(default_factory=dict, repr=False)]
+Properties = Annotated[dict[str, str], BeforeValidator(_flatten)]
 
 
 class TaggerSettings(Section):
     label_map: dict[str, str] = Field(default_factory=dict)
     threads: PositiveInt | None = None
-    escalate_threshold: float | None = Field(None, ge=0)
+    escalate_threshold: float | None = Field(default=None, ge=0)
     timeout_seconds: PositiveFloat = 120
 
     @field_validator("label_map")
@@ -44,13 +44,13 @@ class TaggerSettings(Section):
 class Batching(Section):
     max_records: PositiveInt = 256
     max_tokens: PositiveInt = 32_768
-    max_wait_ms: int = Field(50, ge=0, le=60_000)
+    max_wait_ms: int = Field(default=50, ge=0, le=60_000)
 
 
 class Limits(Section):
     max_bytes: PositiveInt = 262_144
-    max_depth: int = Field(32, ge=1, le=100)
-    max_held_per_minute: int = Field(1000, ge=0)
+    max_depth: int = Field(default=32, ge=1, le=100)
+    max_held_per_minute: int = Field(default=1000, ge=0)
     dead_letter_brake: bool = True
 
 
@@ -75,12 +75,12 @@ class Settings(Policy):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     secret: SecretStr | None = None
     secret_file: Path | None = None
-    key_id: int | None = Field(None, ge=10, le=89)
+    key_id: int | None = Field(default=None, ge=10, le=89)
     tagger: TaggerSettings = TaggerSettings()
     batch: Batching = Batching()
     limits: Limits = Limits()
-    kafka: Properties
-    registry: Properties
+    kafka: Properties = Field(default_factory=dict, repr=False)
+    registry: Properties = Field(default_factory=dict, repr=False)
     topics: dict[str, TopicPolicy] = Field(default_factory=dict)
 
     def policy_for(self, topic: str) -> Policy:
@@ -93,11 +93,7 @@ class Settings(Policy):
     @classmethod
     def _inherit(cls, values: Any) -> Any:
         """A topic's section overrides single keys of the general policy."""
-        if not isinstance(values, dict):
-            return values
-        if isinstance(values.get("registry"), dict) and values["registry"]:
-            values = {"format": "registry", **values}
-        if not isinstance(values.get("topics"), dict):
+        if not isinstance(values, dict) or not isinstance(values.get("topics"), dict):
             return values
         topics = {}
         for topic, own in values["topics"].items():
@@ -114,11 +110,13 @@ class Settings(Policy):
         try:
             start = validate(value)
         except ValueError:
-            raise ValueError("use earliest, latest, a time such as 2026-03-01T09:00:00Z, or epoch milliseconds") from None
+            raise ValueError(
+                "use earliest, latest, a time such as 2026-03-01T09:00:00Z, or epoch milliseconds"
+            ) from None
         return start.replace(tzinfo=UTC) if isinstance(start, datetime) and not start.tzinfo else start
 
     @model_validator(mode="after")
     def _registry_is_known(self) -> Self:
-        if "url" not in self.registry and any(p.format == "registry" for p in (self, *self.topics.values())):
-            raise ValueError('the format "registry" needs --registry-url, or url under [registry]')
+        if self.registry and "url" not in self.registry:
+            raise ValueError("[registry] needs a url")
         return self

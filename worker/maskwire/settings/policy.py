@@ -42,7 +42,7 @@ class Operator(Section):
     ] = "placeholder"
     text: str | None = None
     last: PositiveInt = 4
-    days: int = Field(90, ge=1, le=3650)
+    days: int = Field(default=90, ge=1, le=3650)
     day_first: bool | None = None
 
     @model_validator(mode="before")
@@ -83,7 +83,7 @@ class Pattern(Section):
     label: Label
     pattern: str
     cues: Names = ()
-    within: int = Field(40, ge=1, le=500)
+    within: int = Field(default=40, ge=1, le=500)
 
 
 class Detect(Section):
@@ -110,7 +110,7 @@ class Unsure(Section):
 
 
 class Policy(Section):
-    format: Literal["json", "text", "registry"] = "json"
+    format: Literal["json", "text"] = "json"
     fields: Fields = Fields()
     keys: Keys = Keys()
     headers: Headers = Headers()

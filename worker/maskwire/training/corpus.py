@@ -19,7 +19,7 @@ Part = tuple[str, str | None]
 
 @dataclass(frozen=True)
 class Example:
-    """`labelled` names the labels that `spans` is complete for. Masking an `ignore` range is neither right nor wrong."""
+    """`spans` is complete for the labels in `labelled`. Masking an `ignore` range is neither right nor wrong."""
 
     id: str
     text: str = field(repr=False)
@@ -109,7 +109,9 @@ def _read_records(
 
 
 def _entity(place: str, text: str, span: Any, label_map: dict[str, str]) -> Entity:
-    start, end, label = (span["start_offset"], span["end_offset"], span["label"]) if isinstance(span, dict) else span[:3]
+    start, end, label = (
+        (span["start_offset"], span["end_offset"], span["label"]) if isinstance(span, dict) else span[:3]
+    )
     if type(start) is not int or type(end) is not int or not 0 <= start < end <= len(text):
         raise SetupError(f"{place}: a span's offsets must be whole numbers within its text of {len(text)} characters")
     return start, end, _label(place, label, label_map)

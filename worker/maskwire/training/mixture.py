@@ -75,7 +75,10 @@ class Mixture:
             (encoding.CITY, "cities", ("city", "country", "district")),
             (encoding.BRAND, "brands", ("app", "bank", "shop", "telco", "wallet", "courier")),
         ):
-            groups = [*self._lists.public.get(public, []), *(v for k, v in self._lists.own.items() if k.startswith(own))]
+            groups = [
+                *self._lists.public.get(public, []),
+                *(v for k, v in self._lists.own.items() if k.startswith(own)),
+            ]
             for name in {name for group in groups for name in group}:
                 words = _folded_words(name)
                 if len(words) == 1 or bit == encoding.GIVEN_NAME:
@@ -108,7 +111,10 @@ class Mixture:
             unseen = [wording for wording in wordings if is_held_out(wording.template, held_out)]
             self.held_out["unseen-wordings"] = [self._generator.fill(wording) for wording in unseen * 2]
             written = read_wordings(MODELS / "wordings" / "held-out")
-            self.held_out["written"] = [self._generator.fill(wording, noisy=False) for wording in written]
+            for wording in written:
+                self.held_out.setdefault(f"written-{wording.id.partition('-')[0]}", []).append(
+                    self._generator.fill(wording, noisy=False)
+                )
 
     def _one(self) -> Example:
         index = self._dice.choices(range(len(self._pools)), self._shares)[0]

@@ -69,7 +69,9 @@ def _from_bert(name: str) -> tuple[list[str], Large]:
             theirs = f"encoder.layer.{layer}"
             attention = [weights[f"{theirs}.attention.self.{part}.{kind}"] for part in ("query", "key", "value")]
             copied[f"blocks.{layer}.attend.{kind}"] = torch.cat(attention)
-            copied |= {f"blocks.{layer}.{ours}.{kind}": weights[f"{theirs}.{n}.{kind}"] for ours, n in _BERT_NAMES.items()}
+            copied |= {
+                f"blocks.{layer}.{ours}.{kind}": weights[f"{theirs}.{n}.{kind}"] for ours, n in _BERT_NAMES.items()
+            }
     large.load_state_dict(large.state_dict() | copied)
     return tokenizer.convert_ids_to_tokens(range(len(tokenizer))), large
 

@@ -19,14 +19,14 @@ class Source(Section):
     path: str = "."
     spans: str | None = None
     share: PositiveFloat = 1.0
-    held_out: float = Field(0.0, ge=0, lt=1)
+    held_out: float = Field(default=0.0, ge=0, lt=1)
     entity_weight: PositiveInt = 1
     vary: bool = True
 
 
 class Generated(Section):
     share: PositiveFloat
-    held_out: float = Field(0.0, ge=0, lt=1)
+    held_out: float = Field(default=0.0, ge=0, lt=1)
     lists: str | None = None
 
 
@@ -34,7 +34,7 @@ class Schedule(Section):
     """A stage sees `examples` messages, or `epochs` passes over the sources if that is more."""
 
     examples: PositiveInt = 1
-    epochs: float = Field(0.0, ge=0)
+    epochs: float = Field(default=0.0, ge=0)
     learning_rate: PositiveFloat
     batch_tokens: PositiveInt = 800
 
@@ -42,7 +42,7 @@ class Schedule(Section):
 class SmallSchedule(Schedule):
     width: PositiveInt = 96
     units: PositiveInt = 128
-    distilled: int = Field(0, ge=0)
+    distilled: int = Field(default=0, ge=0)
 
 
 class FlairNetwork(Schedule):
@@ -57,9 +57,9 @@ class FlairNetwork(Schedule):
 class Decisions(Section):
     """`review_budget` is the share of held-out messages that the fitted threshold sends to review."""
 
-    mask_threshold: float = Field(0.2, gt=0, lt=1)
-    escalate_threshold: float = Field(0.02, ge=0)
-    review_budget: float = Field(0.05, gt=0, lt=1)
+    mask_threshold: float = Field(default=0.2, gt=0, lt=1)
+    escalate_threshold: float = Field(default=0.02, ge=0)
+    review_budget: float = Field(default=0.05, gt=0, lt=1)
 
 
 class Recipe(Section):

@@ -1,12 +1,14 @@
 """Runs a recipe from start to finish."""
 
 import hashlib
-import logging
 import shutil
 from pathlib import Path
+from typing import Any
 
 import torch
 
+from maskwire.detect.taggers.loading import FLAIR_FILE
+from maskwire.training.calibration import calibrate_folder
 from maskwire.training.export import write_model
 from maskwire.training.loop import fit
 from maskwire.training.mixture import Mixture
@@ -14,10 +16,8 @@ from maskwire.training.pretrained import starting_model
 from maskwire.training.recipe import Recipe
 from maskwire.training.two_stage import large_stage, small_stage
 
-log = logging.getLogger(__name__)
 
-
-def train(recipe: Recipe, data: Path | None, output: Path, device: str, keep_checkpoints: bool = False) -> Mixture:
+def train(recipe: Recipe, data: Path | None, output: Path, device: str, keep_checkpoints: bool = False) -> None:
     """Writes the model to `output`. Run again after an interruption, it goes on from its last checkpoint."""
     checkpoints = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
     mixture = Mixture(recipe, data)
@@ -30,9 +30,17 @@ def train(recipe: Recipe, data: Path | None, output: Path, device: str, keep_che
         small = small_stage(model, mixture, recipe.small, torch.device(device))
         fit(small, recipe.seed, checkpoints, _fingerprint(start, recipe.large, recipe.small))
         write_model(model, recipe.decisions.escalate_threshold, output)
+        calibrate_folder(output, mixture.held_out, recipe.decisions)
+    elif recipe.flair:
+        from maskwire.training.flair_network import flair_stage
+
+        stage = flair_stage(recipe.flair, mixture, torch.device(device))
+        fit(stage, recipe.seed, checkpoints, _fingerprint(start, recipe.flair))
+        output.mkdir(parents=True, exist_ok=True)
+        tagger: Any = stage.network
+        tagger.save(output / FLAIR_FILE)
     if not keep_checkpoints:
         shutil.rmtree(checkpoints)
-    return mixture
 
 
 def _fingerprint(*settings: object) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -28,7 +29,7 @@ def large_stage(model: Model, mixture: Mixture, schedule: Schedule, device: torc
     network.inputs.piece.requires_grad_(False)
     fresh = [network.inputs.shape.weight, network.inputs.lexicon.weight, *network.head.parameters()]
     pretrained = [p for p in network.parameters() if p.requires_grad and all(p is not new for new in fresh)]
-    groups = [{"params": pretrained}, {"params": fresh, "lr": schedule.learning_rate * 5}]
+    groups: list[dict[str, Any]] = [{"params": pretrained}, {"params": fresh, "lr": schedule.learning_rate * 5}]
     optimizer = torch.optim.AdamW(groups, schedule.learning_rate, betas=(0.9, 0.98), fused=True)
     hidden_piece = model.encoder.vocabulary.index("[MASK]")
 

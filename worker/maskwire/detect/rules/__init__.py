@@ -17,7 +17,9 @@ _DIGIT = re.compile(r"\d")
 def find_by_rules(text: str, phone_regions: Sequence[str] = ()) -> list[Span]:
     """Spans that may overlap. A score of 1 marks a certain label; the others yield to the tagger's."""
     lowered = text.lower()
-    spans = [span for rule in (*contacts.RULES, *codes.WORD_RULES, calendar.WEEKDAY) for span in rule.find(text, lowered)]
+    spans = [
+        span for rule in (*contacts.RULES, *codes.WORD_RULES, calendar.WEEKDAY) for span in rule.find(text, lowered)
+    ]
     if _DIGIT.search(text):
         spans += [span for rule in (*identifiers.RULES, *calendar.RULES) for span in rule.find(text, lowered)]
         # Digits that are part of a link, a date or an amount are explained, and are no code or number.

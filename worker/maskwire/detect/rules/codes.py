@@ -4,13 +4,19 @@ from maskwire.detect.rules.rule import LIKELY, POSSIBLE, Rule
 
 _PASSWORD = r"(?i:\b(?:pass ?(?:word|code|phrase)|passwd|pwd|pw))"
 _PASSWORD_HINTS = "pass|pw"
-_LINKING = r"""(?i:["']?(?: (?:for|on|to) (?:\w{1,20} ){0,3}?\w{1,20})?(?: (?:is|was)(?: now| still)?:?\s{1,3}|\s?[:=]\s{0,3}))"""
+_LINKING = (
+    r"""(?i:["']?(?: (?:for|on|to) (?:\w{1,20} ){0,3}?\w{1,20})?(?: (?:is|was)(?: now| """
+    r"""still)?:?\s{1,3}|\s?[:=]\s{0,3}))"""
+)
 _STATES = (
     "wrong incorrect invalid expired required correct changed reset updated weak strong locked blocked safe secure "
     "compromised working fine ok okay right missing needed mandatory confidential private same different below "
     "successful saved set gone lost rejected accepted due valid long short not case-sensitive"
 )
-_CODE_CUE = r"(?i:(?<![a-z])(?:otp|m?pin|passcode|cv[vc]2?|(?<!error )(?<!status )(?<!promo )(?<!coupon )code|tac|2fa)(?![a-z]))"
+_CODE_CUE = (
+    r"(?i:(?<![a-z])(?:otp|m?pin|passcode|cv[vc]2?|(?<!error )(?<!status )(?<!promo "
+    r")(?<!coupon )code|tac|2fa)(?![a-z]))"
+)
 _CODE_HINTS = "otp|pin|code|cvv|cvc|tac|2fa"
 _CODE = r"(?<![\w#*-])(?P<value>(?:[A-Z]{1,3}-)?(?:\d{3}[- ]\d{3}|\d{4,8}))(?![\w%]|[.,:/-]\d)"
 _HIDDEN = r"(?:[Xx*•#]{2,16}+[- ]?){1,4}"
@@ -24,7 +30,9 @@ def _password_length(word: str) -> int:
 
 
 WORD_RULES = (
-    Rule("password", "SECRET", LIKELY, rf"""{_PASSWORD}{_LINKING}["'](?P<value>[^"'\n]{{3,64}}+)["']""", _PASSWORD_HINTS),
+    Rule(
+        "password", "SECRET", LIKELY, rf"""{_PASSWORD}{_LINKING}["'](?P<value>[^"'\n]{{3,64}}+)["']""", _PASSWORD_HINTS
+    ),
     Rule(
         "password",
         "SECRET",
@@ -57,7 +65,8 @@ DIGIT_RULES = (
         "hidden-card",
         "CARD",
         POSSIBLE,
-        r"(?i)(?:card|visa|amex)\b[^\d\n]{0,16}?\b(?:end(?:ing|s)|last (?:4|four))(?: in| with| digits| are| is){0,2}\W{0,4}"
+        r"(?i)(?:card|visa|amex)\b[^\d\n]{0,16}?\b(?:end(?:ing|s)|last (?:4|four))(?: in| with| "
+        r"digits| are| is){0,2}\W{0,4}"
         r"(?P<value>\d{4})\b",
         "end|last",
     ),

@@ -94,7 +94,7 @@ RULES = (
         "payment-handle",
         "USERNAME",
         LIKELY,
-        rf"(?i)[\w.-]{{2,64}}+@(?:ok[a-z]{{3,8}}|pt[a-z]{{3,4}}|ybl|ibl|axl|apl|upi|paytm|icici|sbi|[a-z]{{3,8}}bank)\b(?!\.\w)",
+        r"(?i)[\w.-]{2,64}+@(?:ok[a-z]{3,8}|pt[a-z]{3,4}|ybl|ibl|axl|apl|upi|paytm|icici|sbi|[a-z]{3,8}bank)\b(?!\.\w)",
         "@",
     ),
 )

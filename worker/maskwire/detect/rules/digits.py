@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import phonenumbers
 from stdnum import luhn
@@ -13,8 +14,13 @@ NET = "long-number"
 _SHORTEST = 7
 _WHOLE_ALONE = 9
 _CARD_LENGTHS = range(13, 20)
-_CURRENCY = r"[$£€₹₦¥₱]|\b(?:rs|inr|usd|gbp|eur|ngn|kes|kshs?|tshs?|tzs|ugx|ghs|aed|sar|zar|php|pkr|bdt|idr|vnd|sgd|rp|tk)"
-_UNITS = r"usd|inr|eur|gbp|ngn|kes|tzs|ugx|vnd|naira|rupees|dollars|euros|pounds|shillings|points|bytes|steps|miles|k[mg]|kwh|[kmg]b"
+_CURRENCY = (
+    r"[$£€₹₦¥₱]|\b(?:rs|inr|usd|gbp|eur|ngn|kes|kshs?|tshs?|tzs|ugx|ghs|aed|sar|zar|php|pkr|bdt|idr|vnd|sgd|rp|tk)"
+)
+_UNITS = (
+    r"usd|inr|eur|gbp|ngn|kes|tzs|ugx|vnd|naira|rupees|dollars|euros|pounds|shillings|points"
+    r"|bytes|steps|miles|k[mg]|kwh|[kmg]b"
+)
 _QUANTITY = re.compile(
     rf"(?i)(?:{_CURRENCY})[.:]? ?[1-9]\d{{0,8}}+(?:[,.]\d{{2,3}}(?!\d)| \d00(?!\d)){{0,5}}+(?!\d)"
     rf"|(?<![\d+])(?<!\d[-.])(?:[1-9]\d{{0,8}}+(?:\.\d{{1,2}}+(?!\d|[-.]\d)|(?:\.\d{{1,6}})? ?(?:{_UNITS})\b|/-)"
@@ -24,7 +30,9 @@ _QUANTITY = re.compile(
 _RUN = re.compile(r"\d++(?:(?:[-./_·]|[-.)]?\s{1,4}+[-(]? ?|[()])\d++)*+")
 _GROUP = re.compile(r"\d++")
 _EXTENSION = re.compile(r"(?i),? ?(?:extension|extn?\.?|x) ?\d{1,6}+(?!\w)")
-_NATIONAL = re.compile(r"0[-.\s()\d]{8,18}|(?:1[-. ]\(?)?[2-9]\d\d\)?[-. ]?\d{3}[-. ]\d{4}|[6-9]\d{4} ?\d{5}|1-?8[06]0[-\d ]{6,10}")
+_NATIONAL = re.compile(
+    r"0[-.\s()\d]{8,18}|(?:1[-. ]\(?)?[2-9]\d\d\)?[-. ]?\d{3}[-. ]\d{4}|[6-9]\d{4} ?\d{5}|1-?8[06]0[-\d ]{6,10}"
+)
 Group = tuple[int, int]
 
 
@@ -43,7 +51,7 @@ def find_numbers(text: str, regions: Sequence[str]) -> Iterator[Span]:
 def _separate(text: str, groups: list[Group]) -> Iterator[list[Group]]:
     """Cut a run at the spaces where one number surely ends, as in `0870123456 150p`."""
     number = groups[:1]
-    for (start, end), group in zip(groups, groups[1:], strict=False):
+    for (start, end), group in pairwise(groups):
         gap = text[end : group[0]]
         after_prefix = len(number) == 1 and (text[start - 1 : start] in ("+", "(") or end - start == 2)
         whole = end - start >= _WHOLE_ALONE or (group[1] - group[0] >= _WHOLE_ALONE and not after_prefix)

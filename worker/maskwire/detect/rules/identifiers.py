@@ -49,7 +49,8 @@ RULES = (
         "iban",
         "IDENTIFIER",
         CERTAIN,
-        r"(?=[A-Za-z]{2} ?\d\d(?:\W{0,2}[A-Za-z]){0,12}+(?:\W{0,2}\d){3})[A-Za-z]{2} ?\d\d(?:[-.\s]{0,2}[A-Za-z0-9]){11,30}+",
+        r"(?=[A-Za-z]{2} ?\d\d(?:\W{0,2}[A-Za-z]){0,12}+(?:\W{0,2}\d){3})[A-Za-z]{2} "
+        r"?\d\d(?:[-.\s]{0,2}[A-Za-z0-9]){11,30}+",
         accept=_iban_length,
     ),
     Rule(
@@ -71,8 +72,15 @@ RULES = (
     Rule("mac", "IDENTIFIER", LIKELY, rf"{_START}[0-9A-Fa-f]{{2}}(?:[:-][0-9A-Fa-f]{{2}}){{5}}{_END}", ":|-"),
     Rule("uuid", "IDENTIFIER", LIKELY, r"[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}", "-"),
     Rule("us-ssn", "IDENTIFIER", LIKELY, r"(?<![\d-])\d{3}-\d\d-\d{4}(?!-?\d)", "-", _if_valid(ssn.is_valid)),
-    Rule("uk-nino", "IDENTIFIER", LIKELY, rf"{_START}(?:[A-Z]{{2}}(?:[ -]?\d\d){{3}}[ -]?[A-D]|[a-z]{{2}}\d{{6}}[a-d]){_END}"),
-    Rule("in-pan", "IDENTIFIER", LIKELY, rf"{_START}[A-Za-z]{{5}}\d{{4}}[A-Za-z]{_END}", accept=_if_valid(pan.is_valid)),
+    Rule(
+        "uk-nino",
+        "IDENTIFIER",
+        LIKELY,
+        rf"{_START}(?:[A-Z]{{2}}(?:[ -]?\d\d){{3}}[ -]?[A-D]|[a-z]{{2}}\d{{6}}[a-d]){_END}",
+    ),
+    Rule(
+        "in-pan", "IDENTIFIER", LIKELY, rf"{_START}[A-Za-z]{{5}}\d{{4}}[A-Za-z]{_END}", accept=_if_valid(pan.is_valid)
+    ),
     Rule("es-nif", "IDENTIFIER", LIKELY, rf"{_START}[XYZ\d]-?\d{{7}}-?[A-Z]{_END}", accept=_if_valid(nif.is_valid)),
     Rule(
         "it-fiscal-code",

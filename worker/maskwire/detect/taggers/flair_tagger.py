@@ -47,7 +47,9 @@ class FlairTagger:
 
     def tag(self, texts: Sequence[str]) -> list[Reading]:
         bounds = [word_bounds(text) for text in texts]
-        words = [text[start:end][:LONGEST_WORD] for text, found in zip(texts, bounds, strict=True) for start, end in found]
+        words = [
+            text[start:end][:LONGEST_WORD] for text, found in zip(texts, bounds, strict=True) for start, end in found
+        ]
         counts = [len(found) for found in bounds]
         scores = np.zeros((len(words), COLUMNS), np.float32)
         self._budget.score(text_windows(counts, WINDOW), partial(self._run, words), scores)

@@ -54,7 +54,9 @@ class HuggingFaceTagger:
         scores = np.zeros((len(tokens), COLUMNS), np.float32)
         self._budget.score(text_windows(lengths, self._window), partial(self._run, tokens), scores)
         readings = []
-        for text, offsets, rows in zip(texts, encoded["offset_mapping"], np.split(scores, np.cumsum(lengths)[:-1]), strict=True):
+        for text, offsets, rows in zip(
+            texts, encoded["offset_mapping"], np.split(scores, np.cumsum(lengths)[:-1]), strict=True
+        ):
             bounds = np.array(word_bounds(text) if offsets else [], np.int32).reshape(-1, 2)
             # Such models are trained on a word's first token only.
             first = np.searchsorted([end for _, end in offsets], bounds[:, 0], "right").clip(max=len(offsets) - 1)

@@ -31,7 +31,9 @@ def _load(model: str, device: str, settings: TaggerSettings) -> Tagger:
         return _load_native(ModelFolder(path), device, threads, settings.escalate_threshold)
     if not path.exists() and (path.is_absolute() or model.startswith((".", "~")) or path.suffix == ".pt"):
         raise SetupError(f"there is no model at {model}")
-    flair_file = next((path / name for name in (FLAIR_FILE, "best-model.pt", "final-model.pt") if (path / name).exists()), path)
+    flair_file = next(
+        (path / name for name in (FLAIR_FILE, "best-model.pt", "final-model.pt") if (path / name).exists()), path
+    )
     is_flair = flair_file.is_file() or model.startswith(("flair:", "flair/"))
     with needs_extra("flair" if is_flair else "gpu", f"the model {model}"):
         import torch

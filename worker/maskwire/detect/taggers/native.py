@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from maskwire.detect.taggers.encoding import FAMILIAR, FAMILIARITY, LEXICON, UNFAMILIAR, WINDOW, Encoded
+from maskwire.detect.taggers.encoding import FAMILIAR, FAMILIARITY, GLUED, LEXICON, SHAPE, UNFAMILIAR, WINDOW, Encoded
 from maskwire.detect.taggers.folder import ModelFolder
 from maskwire.detect.taggers.protocol import COLUMNS, Floats, Integers, Reading, to_readings
 from maskwire.detect.taggers.windows import TokenBudget, Window, padded_rows, text_windows
@@ -46,7 +46,7 @@ class NativeTagger:
         reached = doubt.cumsum().tolist()
         if unsure := [w for w in windows if reached[w.keep_end] - reached[w.keep_start] >= self._escalate]:
             scores += _LARGE_SHARE * (self._score("large", encoded, unsure, scores.copy()) - scores)
-        return list(map(Reading, to_readings(counts, bounds, scores[first_rows]), _foreign(encoded)))
+        return list(map(Reading, to_readings(counts, bounds, scores[first_rows]), _foreign(encoded, scores)))
 
     def _score(self, stage: str, encoded: Encoded, windows: list[Window], into: Floats) -> Floats:
         runner = self._runners[stage]
@@ -63,13 +63,16 @@ def _doubt(scores: Floats) -> Floats:
     return doubt.clip(min=0)
 
 
-def _foreign(encoded: Encoded) -> list[float]:
-    """Names and slang are unfamiliar too, so it takes several such words, and about half of all, to count."""
-    text_of_row = np.repeat(np.arange(len(encoded.lengths)), encoded.lengths)
+def _foreign(encoded: Encoded, scores: Floats) -> list[float]:
+    """Slang is unfamiliar too, so it takes several such words, and about half of all, to count."""
+    pieces, texts = encoded.pieces, len(encoded.lengths)
+    text_of_row = np.repeat(np.arange(texts), encoded.lengths)
+    # Letters inside a code say nothing about the language, and neither does a name that the network is sure of.
+    starts_text = np.diff(text_of_row, prepend=-1) > 0
+    weight = ((pieces[:, SHAPE] % 4 != GLUED) | starts_text) * (scores[:, 0] * 10).clip(max=1)
     familiar, unfamiliar = (
-        np.bincount(text_of_row[encoded.pieces[:, FAMILIARITY] == kind], minlength=len(encoded.lengths))
-        for kind in (FAMILIAR, UNFAMILIAR)
+        np.bincount(text_of_row, weight * (pieces[:, FAMILIARITY] == kind), texts) for kind in (FAMILIAR, UNFAMILIAR)
     )
     share = unfamiliar / (familiar + unfamiliar + 1)
-    foreign: list[float] = np.where(unfamiliar >= 3, ((share - 0.35) / 0.25).clip(0, 1), 0).tolist()
+    foreign: list[float] = (((share - 0.35) / 0.2).clip(0, 1) * (unfamiliar > 2.5)).tolist()
     return foreign

@@ -55,8 +55,8 @@ class Block(nn.Module):
         else:
             attended = functional.scaled_dot_product_attention(query, key, value, visible)
         hidden = self.mix_norm(hidden + self.dropout(self.mix(attended.transpose(1, 2).flatten(2))))
-        hidden = self.shrink_norm(hidden + self.dropout(self.shrink(functional.gelu(self.expand(hidden)))))
-        return hidden
+        output: Tensor = self.shrink_norm(hidden + self.dropout(self.shrink(functional.gelu(self.expand(hidden)))))
+        return output
 
 
 class Large(nn.Module):

@@ -24,5 +24,7 @@ class OnnxRunner:
         self._buffers = weights, values
 
     def __call__(self, rows: Integers, lengths: Integers) -> Floats:
-        scores: Floats = self._session.run(None, {"rows": rows, "lengths": lengths} if self._padded else {"rows": rows})[0]
+        scores: Floats = self._session.run(
+            None, {"rows": rows, "lengths": lengths} if self._padded else {"rows": rows}
+        )[0]
         return scores

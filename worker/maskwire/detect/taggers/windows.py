@@ -67,7 +67,9 @@ class TokenBudget:
         self.tokens = tokens
         self._out_of_memory = out_of_memory
 
-    def score(self, wanted: Sequence[Window], run: Callable[[Sequence[Window]], Iterable[Floats]], into: Floats) -> None:
+    def score(
+        self, wanted: Sequence[Window], run: Callable[[Sequence[Window]], Iterable[Floats]], into: Floats
+    ) -> None:
         """Run the windows in batches, and write each one's kept rows to their place in `into`."""
         while wanted:
             wanted = self._score_until_full(wanted, run, into)

@@ -88,7 +88,9 @@ class Generator:
 
     def _swap(self, text: str, label: str | None) -> str:
         if label == "PERSON" and self.dice.chance(0.5):
-            value = self._value("fullname" if " " in text else self.dice.one("given|given|given|given|nickname|surname"))
+            value = self._value(
+                "fullname" if " " in text else self.dice.one("given|given|given|given|nickname|surname")
+            )
         elif label in _SWAPS and len(text) > 5 and not (label == "LOCATION" and re.search(r"\d", text)):
             value = self._value(self.dice.one(_SWAPS[label])) if self.dice.chance(0.25) else text
         else:

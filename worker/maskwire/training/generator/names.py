@@ -1,6 +1,7 @@
 """Names of people, organizations and places, and the addresses made from them."""
 
 import re
+from collections.abc import Callable
 
 from maskwire.detect.taggers.encoding import fold
 from maskwire.training.generator.dice import Dice
@@ -17,7 +18,10 @@ _TRADES = {
 }
 _STREET_TYPES = "Road|Rd|Street|St|Avenue|Ave|Lane|Close|Drive|Dr|Way|Crescent|Court|Blvd|Nagar|Marg|Place|Gardens"
 _PARTICLES = "van |van der |van den |de |de la |da |dos |von |bin |binti |al-|el |O'|Mc|di |del |ben |ter |s/o "
-_ENDINGS = "com|com|com|com|in|co.uk|net|org|co|io|co.ke|com.ng|ng|me|ly|app|info|biz|gov.in|co.za|com.au|sg|xyz|ae|tv|shop|link|site"
+_ENDINGS = (
+    "com|com|com|com|in|co.uk|net|org|co|io|co.ke|com.ng|ng|me|ly|app|info|biz|gov.in|co.za"
+    "|com.au|sg|xyz|ae|tv|shop|link|site"
+)
 _PATH_WORDS = "pay|track|offer|app|login|verify|help|bill|r|s|go|en/support|account|claim|win|stop|deals|kyc|t|o"
 
 
@@ -59,7 +63,11 @@ class Names:
         form = self.dice.one("g s|g s|g s|g s|g s|g s|g s|g s|g g s|g s s|s g|s g g|g i s|i s|i. s|g i|g s-s|i i s")
         if self.dice.chance(0.06):
             return f"{self.given(region)} {self.dice.one(_PARTICLES)}{self.surname(region)}"
-        makers = {"g": self.given, "s": self.surname, "i": lambda _: self.dice.form("^")}
+        makers: dict[str, Callable[[str], str]] = {
+            "g": self.given,
+            "s": self.surname,
+            "i": lambda _: self.dice.form("^"),
+        }
         return re.sub("[gsi]", lambda letter: makers[letter[0]](region), form)
 
     def name(self) -> str:
@@ -78,7 +86,9 @@ class Names:
         return self.listed(kind if kind in self.lists.own else dice.one("app|shop|insurer"))
 
     def _coined(self) -> str:
-        head = self.dice.one("Pay|Quick|Zen|Blue|Nova|Star|My|Go|Swift|Prime|Sun|Metro|Ever|Uni|Fin|Green|Top|Royal|Sky")
+        head = self.dice.one(
+            "Pay|Quick|Zen|Blue|Nova|Star|My|Go|Swift|Prime|Sun|Metro|Ever|Uni|Fin|Green|Top|Royal|Sky"
+        )
         return head + self.dice.one("ly|ify|Go|Hub|Cash|line|way|tel|Box|kart|wise|Now|Link|ora|ix|Plus|view|field")
 
     def merchant(self) -> str:

@@ -1,6 +1,7 @@
 """What senders and networks do to a message: letter case, spacing, typos and cuts."""
 
 import re
+from collections.abc import Callable
 
 from maskwire.training.corpus import Part
 from maskwire.training.generator.dice import Dice
@@ -29,7 +30,7 @@ def recase(dice: Dice, parts: list[Part], typed: bool) -> list[Part]:
 
 
 def roughen(dice: Dice, parts: list[Part], typed: bool) -> list[Part]:
-    edits = [
+    edits: list[tuple[float, Callable[[str], str]]] = [
         (0.06, lambda text: re.sub(r"([.,:;!?]) ", r"\1", text)),
         (0.03, lambda text: re.sub(r"([.,:;!?])", r" \1", text)),
         (0.05, lambda text: re.sub(r"[.,:;!?]+(?= )|'", "", text)),

@@ -40,7 +40,8 @@ FORMS: dict[str | None, dict[str, str]] = {
         "txn": "#{12}|#{12}|#{12}|#{9,11}|#{14,22}|FT#{5}&{5}|^{4}^#{11}|^#{15}|^^######.####.^#####|&{10,14}|!{12}",
         "receipt": "^^^#&{6}|^^&{8}|^^##^^###",
         "voucher": "&{6,12}|^{3,4}-&{4}-&{4}|^{2,4}#{2,5}^{0,2}|^#{2,3}|#{4,8}",
-        "iban": "GB##^{4}#{14}|DE#{20}|GB## ^{4} #### #### #### ##|AE#{21}|FR## #### #### #### #### #### ###|PK##^{4}#{16}",
+        "iban": "GB##^{4}#{14}|DE#{20}|GB## ^{4} #### #### #### ##|AE#{21}|FR## #### #### #### #### "
+        "#### ###|PK##^{4}#{16}",
         "national_id": "###-##-####|^^ ## ## ## ^|^^#{6}^|^{5}####^|%### #### ####|S#{7}^|#{8}|#{11}|#{13}|^#{7,8}"
         "|#####-#{7}-#|######-##-####|784-####-#{7}-#|GHA-#{9}-#|XXXX XXXX ####",
         "plate": "^^## ^^^|^^##^^^|^^##^^####|^^ ## ^^ ####|K^^ ###^|^^^-###^^|^^^ ####|%^^^###|S^^####^|^^^###",
@@ -50,7 +51,8 @@ FORMS: dict[str | None, dict[str, str]] = {
     "DATE": {"year": "19##|200#|201#|202#|202#", "expiry": "0%/2#|1#/3#|0%/202#|0%2#"},
     "TIME": {"hour": "%|%|%|10|11|12|%30|%.30|%:30|%45|%15|1030"},
     None: {
-        "price": "%#|%##|%##|%00|%000|%,###|%#.##|%##.00|%,###.##|%#,###.##|%##,###.00|%###|%####.##|%.##|%,##,###.##|%#000"
+        "price": "%#|%##|%##|%00|%000|%,###|%#.##|%##.00|%,###.##|%#,###.##|%##,###.00|%###|%####.##"
+        "|%.##|%,##,###.##|%#000"
         "|%,###,000|% ##0 000|%.###,##|%####",
         "count": "%|%|%|1#|2#",
         "number": "%|%#|%##|%##|%00|%###|%#00|%,###|%#000",
@@ -66,7 +68,9 @@ _DATES = (
     "|%d/%b/%Y|%Y%m%d|{d}-{m}-%Y|%a %d/%m|{th}%b"
 )
 _BIRTHDATES = "%d/%m/%Y|%m/%d/%Y|{d}/{m}/%y|%d-%m-%Y|{d} %B %Y|{th} %b %Y|%B {d} %Y|%d%m%Y|%d%m%y|%Y-%m-%d|%d %m %Y"
-_CURRENCIES = "Rs.|Rs |Rs|Rs. |INR |INR|₹|$|$|$|£|£|€|Ksh|KES |NGN|N|NGN |AED |GHS |R|PHP |RM|SGD |USD |Tsh |UGX |Tk |PKR "
+_CURRENCIES = (
+    "Rs.|Rs |Rs|Rs. |INR |INR|₹|$|$|$|£|£|€|Ksh|KES |NGN|N|NGN |AED |GHS |R|PHP |RM|SGD |USD |Tsh |UGX |Tk |PKR "
+)
 
 
 def calendar_date(dice: Dice, birth: bool = False) -> str:
@@ -102,7 +106,11 @@ def clock_time(dice: Dice, exact: bool = False) -> str:
 
 def amount(dice: Dice) -> str:
     price = dice.form(FORMS[None]["price"])
-    return price + dice.one("/-| USD| TZS| rs|k| naira| bob| dollars") if dice.chance(0.1) else dice.one(_CURRENCIES) + price
+    return (
+        price + dice.one("/-| USD| TZS| rs|k| naira| bob| dollars")
+        if dice.chance(0.1)
+        else dice.one(_CURRENCIES) + price
+    )
 
 
 def duration(dice: Dice) -> str:

@@ -1,0 +1,131 @@
+"""Topics, traffic and worker processes on a real broker."""
+
+import json
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import closing
+
+from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from helpers import SECRET, environment
+
+
+def wait_for(condition, what, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.1)
+    return result
+
+
+def header(message, name):
+    return dict(message.headers())[f"maskwire.{name}"].decode()
+
+
+class Running:
+    def __init__(self, command, log_path, env):
+        self._log_path = log_path
+        with log_path.open("wb") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=env)
+
+    @property
+    def log(self):
+        return self._log_path.read_text()
+
+    def wait_for_log(self, text):
+        wait_for(lambda: text in self.log or self.process.poll() is not None, text)
+        assert text in self.log
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(60) == 0, self.log
+
+
+class Stage:
+    def __init__(self, address, folder):
+        self.address = address
+        self.folder = folder
+        self.group = f"test-{uuid.uuid4().hex[:10]}"
+        self.input, self.output, self.review, self.dead = (f"{self.group}-{role}" for role in ("in", "out", "review", "dead"))
+        self.client = {"bootstrap.servers": address, "log_level": 0}
+        self.admin = AdminClient(self.client)
+        self.workers = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for worker in self.workers:
+            worker.process.kill()
+            worker.process.wait()
+            print(worker.log)
+
+    def create(self, *names, partitions=1, **config):
+        config = {name.replace("_", "."): str(value) for name, value in config.items()}
+        for done in self.admin.create_topics([NewTopic(name, partitions, config=config) for name in names]).values():
+            done.result()
+        wait_for(lambda: self.admin.list_topics(timeout=10).topics.keys() >= set(names), "the topics")
+
+    def produce(self, *values, topic=None, **options):
+        producer = Producer(self.client | {"enable.idempotence": True})
+        for value in values:
+            encoded = value if value is None or isinstance(value, bytes) else json.dumps(value).encode()
+            producer.produce(topic or self.input, encoded, **options)
+        assert producer.flush(30) == 0
+
+    def flags(self, *more):
+        names = ["--group", self.group, "--input", self.input, "--output", self.output, "--review", self.review]
+        return ["run", "--bootstrap-servers", self.address, *names, "--dead-letter", self.dead, *map(str, more)]
+
+    def start(self, *more, program=("-m", "maskwire"), **variables):
+        command = [sys.executable, *program, *self.flags("--create-topics", *more)]
+        env = environment(MASKWIRE_SECRET=SECRET, **{f"MASKWIRE_{k.upper()}": str(v) for k, v in variables.items()})
+        self.workers.append(Running(command, self.folder / f"worker-{len(self.workers)}.log", env))
+        return self.workers[-1]
+
+    def partitions(self, topic):
+        return [TopicPartition(topic, p, -2) for p in self.admin.list_topics(timeout=10).topics[topic].partitions]
+
+    def consumer(self, **config):
+        return closing(Consumer(self.client | {"group.id": self.group, "enable.auto.commit": False} | config))
+
+    def committed(self, topic=None):
+        with self.consumer(**{"isolation.level": "read_uncommitted"}) as consumer:
+            return [partition.offset for partition in consumer.committed(self.partitions(topic or self.input), 30)]
+
+    def wait_until_drained(self, topic=None):
+        with self.consumer() as consumer:
+            ends = [consumer.get_watermark_offsets(partition, 30)[1] for partition in self.partitions(topic or self.input)]
+
+        def drained():
+            assert any(worker.process.poll() is None for worker in self.workers), "every worker has exited"
+            return all(offset >= end for offset, end in zip(self.committed(topic), ends, strict=True))
+
+        wait_for(drained, "the group to catch up")
+
+    def drain(self, *more, **variables):
+        worker = self.start(*more, **variables)
+        self.wait_until_drained()
+        worker.stop()
+        return worker
+
+    def read(self, topic):
+        """Every committed record, once no transaction is open."""
+        partitions = self.partitions(topic)
+        with self.consumer(**{"isolation.level": "read_uncommitted"}) as consumer:
+            ends = {p.partition: consumer.get_watermark_offsets(p, 30)[1] for p in partitions}
+        messages = []
+        deadline = time.monotonic() + 60
+        with self.consumer(**{"enable.partition.eof": True, "fetch.wait.max.ms": 20}) as consumer:
+            consumer.assign(partitions)
+            while ends:
+                assert time.monotonic() < deadline, f"{topic} has an open transaction"
+                for message in consumer.consume(1000, 0.05):
+                    if message.error() is None:
+                        messages.append(message)
+                    elif message.error().code() == KafkaError._PARTITION_EOF and message.offset() >= ends.get(message.partition(), 0):
+                        ends.pop(message.partition(), None)
+        return messages

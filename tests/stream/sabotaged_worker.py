@@ -1,0 +1,73 @@
+"""`maskwire`, with a producer that can be made to die or freeze at the worst moment.
+
+That moment is when a batch's records have reached the broker, and its offsets are not yet committed. SIGUSR1 arms a
+`kill -9` there; SIGUSR2 a freeze before the offsets are sent; SIGHUP a freeze after they are sent.
+With NO_TRANSACTION set, records and offsets are written separately, as a worker without transactions would.
+"""
+
+import os
+import signal
+
+from confluent_kafka import Consumer, KafkaException, Producer
+
+from maskwire.cli import main
+from maskwire.stream import clients
+
+armed = set()
+consumers = []
+
+
+def strike(trigger, blow):
+    if trigger in armed:
+        armed.remove(trigger)
+        os.kill(os.getpid(), blow)
+
+
+class SabotagedProducer(Producer):
+    produced = False
+
+    def produce(self, *arguments, **options):
+        self.produced = True
+        super().produce(*arguments, **options)
+
+    def send_offsets_to_transaction(self, offsets, membership):
+        produced, self.produced = self.produced, False
+        if produced:
+            self.flush()
+            strike(signal.SIGUSR1, signal.SIGKILL)
+            strike(signal.SIGUSR2, signal.SIGSTOP)
+        self.send_offsets(offsets, membership)
+        if produced:
+            strike(signal.SIGHUP, signal.SIGSTOP)
+
+    def send_offsets(self, offsets, membership):
+        super().send_offsets_to_transaction(offsets, membership)
+
+
+class PlainProducer(SabotagedProducer):
+    def __init__(self, config):
+        own = {name: value for name, value in config.items() if not name.startswith("transaction")}
+        super().__init__(own | {"enable.idempotence": True})
+
+    def send_offsets(self, offsets, membership):
+        try:
+            consumers[-1].commit(offsets=offsets, asynchronous=False)
+        except KafkaException as error:
+            print(error)
+
+    def init_transactions(self, *_):
+        pass
+
+    begin_transaction = commit_transaction = init_transactions
+
+
+def remembered_consumer(config):
+    consumers.append(Consumer(config))
+    return consumers[-1]
+
+
+clients.Producer = PlainProducer if os.environ.get("NO_TRANSACTION") else SabotagedProducer
+clients.Consumer = remembered_consumer
+for number in (signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP):
+    signal.signal(number, lambda received, _: armed.add(received))
+main()

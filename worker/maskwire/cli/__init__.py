@@ -1,0 +1,60 @@
+"""The `maskwire` command."""
+
+import logging
+import os
+import sys
+import traceback
+
+import typer
+
+from maskwire.cli import calibrate, demo, evaluate, inspect, mask, run, tag, train
+from maskwire.errors import MaskwireError, SetupError
+
+app = typer.Typer(
+    help="Remove personal data from message events.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    run.run,
+    demo.demo,
+    mask.mask,
+    tag.tag,
+    inspect.inspect,
+    train.train,
+    evaluate.evaluate,
+    calibrate.calibrate,
+):
+    app.command()(command)
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up for each line, since a progress bar takes it over."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+def main() -> None:
+    """Exits 2 for a wrong set-up, and 1 for any other failure."""
+    handler = _StandardError()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S"))
+    logging.getLogger("maskwire").addHandler(handler)
+    logging.getLogger("maskwire").setLevel(logging.INFO)
+    try:
+        app(prog_name="maskwire")
+    except MaskwireError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, SetupError) else 1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        print(f"error: {error.filename or 'system'}: {error.strerror}", file=sys.stderr)
+        sys.exit(1)
+    except Exception as error:
+        # Where it happened, but not its message, which may quote an event.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        print(f"error: unexpected {type(error).__name__}; please report it\n{frames}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Files of events, for trying a policy."""

@@ -1,0 +1,120 @@
+"""CSV, as spreadsheets and people save it."""
+
+import csv
+import io
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from maskwire.errors import BadInputError, SetupError
+from maskwire.files.lines import Line, within_limit
+from maskwire.values import Struct
+
+log = logging.getLogger(__name__)
+_DELIMITERS = ",;\t|"
+_SAMPLE_LINES = 200
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Table:
+    """`columns` are the header's names, made distinct. Titles above the header and blank rows are left out."""
+
+    def __init__(self, path: Path, file: TextIO, has_header: bool, max_bytes: int) -> None:
+        csv.field_size_limit(2**31 - 1)
+        self._max_bytes = max_bytes
+        sample = list(islice(file, _SAMPLE_LINES))
+        declared = _SEPARATOR_LINE.fullmatch(sample[0]) if sample else None
+        if declared:
+            sample[0] = "\n"
+        delimiter = declared[1] if declared else max(_DELIMITERS, key=lambda d: _regularity(sample, d))
+        self._reader = csv.reader(chain(sample, file), delimiter=delimiter, strict=True, skipinitialspace=True)
+        width = _usual_width(_sample_rows(sample, delimiter))
+        self.columns = _distinct(self._header(path, width) if has_header and width else [""] * width)
+
+    def __iter__(self) -> Iterator[Line]:
+        while True:
+            number = self._reader.line_num + 1
+            try:
+                cells = _trimmed(next(self._reader))
+                within_limit("".join(cells), self._max_bytes)
+                if len(cells) > len(self.columns):
+                    raise BadInputError("bad-row", f"it has {len(cells)} cells for {len(self.columns)} columns")
+            except StopIteration:
+                return
+            except csv.Error:
+                yield Line(
+                    number,
+                    1,
+                    BadInputError("bad-row", f"a quote is misplaced or still open at line {self._reader.line_num}"),
+                )
+            except BadInputError as error:
+                yield Line(number, 1, error)
+            else:
+                if cells:
+                    cells += [""] * (len(self.columns) - len(cells))
+                    yield Line(number, sum(map(len, cells)) + len(cells), Struct(zip(self.columns, cells, strict=True)))
+
+    def _header(self, path: Path, width: int) -> list[str]:
+        try:
+            for row in islice(self._reader, _SAMPLE_LINES):
+                cells = _trimmed(row)
+                filled = sum(bool(cell.strip()) for cell in cells)
+                if (len(cells) >= width and (filled > 1 or width <= 2)) or (
+                    len(row) >= width and filled > max(1, width // 2)
+                ):
+                    return [cell.strip() for cell in cells] + [""] * (width - len(cells))
+                if cells:
+                    log.warning("line %d stands above the header, and is left out", self._reader.line_num)
+        except csv.Error:
+            pass
+        raise SetupError(f"{path} has no header row that can be read; check its quotes, or pass --no-header")
+
+
+def csv_line(cells: list[str], originals: list[str]) -> str:
+    """A cell that masking has changed never starts as a formula does."""
+    pairs = zip(cells, originals, strict=True)
+    safe = [
+        "'" + cell if cell != before and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+        for cell, before in pairs
+    ]
+    line = io.StringIO()
+    csv.writer(line).writerow(safe)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    end = len(cells)
+    while end and not cells[end - 1].strip(" \t\xa0\x1a\ufeff"):
+        end -= 1
+    return cells[:end]
+
+
+def _sample_rows(sample: list[str], delimiter: str) -> list[list[str]]:
+    return [row for row in csv.reader(sample, delimiter=delimiter, skipinitialspace=True) if _trimmed(row)]
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    """Of the most usual kind of row, without columns that are empty throughout."""
+    lengths = Counter(map(len, rows))
+    usual = max(lengths, key=lambda length: (lengths[length] * length, -length), default=0)
+    return max((len(_trimmed(row)) for row in rows if len(row) == usual), default=0)
+
+
+def _regularity(sample: list[str], delimiter: str) -> tuple[float, int]:
+    """The share of rows that the delimiter cuts into the same number of cells, and that number."""
+    rows = _sample_rows(sample, delimiter)
+    lengths = Counter(len(row) for row in rows if len(row) > 1)
+    length, count = max(lengths.items(), key=lambda item: item[1], default=(1, 0))
+    return count / max(len(rows), 1), length
+
+
+def _distinct(names: list[str]) -> list[str]:
+    distinct: dict[str, None] = {}
+    for position, name in enumerate(names, 1):
+        distinct[f"column_{position}" if not name else f"{name}_{position}" if name in distinct else name] = None
+    return list(distinct)

@@ -1,0 +1,181 @@
+"""From records to outcomes. Knows nothing of Kafka."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import orjson
+
+from maskwire.codecs.choose import codec_for
+from maskwire.codecs.protocol import Codec, Decoded, Headers
+from maskwire.detect.taggers.protocol import Tagger
+from maskwire.errors import BadInputError, MaskwireError
+from maskwire.policy.keys import output_key
+from maskwire.policy.masker import Masker, event_risk
+from maskwire.policy.plan import Plan
+from maskwire.policy.render import render
+from maskwire.records import (
+    PREFIX,
+    Outcome,
+    Record,
+    Route,
+    Send,
+    Topic,
+    dead_letter,
+    origin_headers,
+    own_headers,
+    review_item,
+)
+from maskwire.settings.model import Settings
+
+_RECORDS_BEFORE_WARNING = 1000
+
+
+@dataclass(frozen=True)
+class Topics:
+    """Every topic that the settings name, by name."""
+
+    by_name: Mapping[str, Topic]
+
+    def __getitem__(self, name: str | None) -> Topic:
+        return self.by_name.get(name or "") or Topic(name or "")
+
+
+@dataclass
+class _Lane:
+    """How the records of one input topic are treated."""
+
+    name: str
+    codec: Codec
+    masker: Masker
+    output: Topic
+    compacted: bool
+    seen: int = 0
+
+
+class _Opened(NamedTuple):
+    record: Record
+    decoded: Decoded | None
+    plan: Plan
+
+
+class Pipeline:
+    """Not safe for two threads at once."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        tagger: Tagger,
+        secret: bytes,
+        topics: Topics,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._limits = settings.limits
+        self._model = tagger.version
+        self._review, self._dead_letters = topics[settings.review], topics[settings.dead_letter]
+        self._clock = clock
+        self._held_at: deque[float] = deque()
+        self._lanes = {}
+        for name in settings.input:
+            policy, output = settings.policy_for(name), topics[settings.output_for(name)]
+            masker = Masker(settings, policy, tagger, secret)
+            compacted = topics[name].compacted or output.compacted
+            self._lanes[name] = _Lane(name, codec_for(policy, settings), masker, output, compacted)
+
+    def process(self, records: Sequence[Record]) -> list[Outcome]:
+        """One outcome for each record, in order. Raises UnavailableError or WorkerError if no record is to blame."""
+        outcomes: dict[int, Outcome] = {}
+        for lane in self._lanes.values():
+            opened: dict[int, _Opened] = {}
+            for index, record in enumerate(records):
+                if record.topic == lane.name:
+                    try:
+                        opened[index] = self._open(lane, record)
+                    except Exception as error:
+                        outcomes[index] = self._refuse(record, error)
+            failures = lane.masker.examine([event.plan for event in opened.values()])
+            for (index, event), failure in zip(opened.items(), failures, strict=True):
+                try:
+                    outcomes[index] = self._refuse(event.record, failure) if failure else self._decide(lane, event)
+                except Exception as error:
+                    outcomes[index] = self._refuse(event.record, error)
+            if lane.seen < _RECORDS_BEFORE_WARNING <= lane.seen + len(opened):
+                lane.masker.fields.warn_of_unmatched(lane.name)
+            lane.seen += len(opened)
+        return [outcomes[index] for index in range(len(records))]
+
+    def warn_of_unmatched_paths(self) -> None:
+        """For a run that ends before the warning is due."""
+        for lane in self._lanes.values():
+            if 0 < lane.seen < _RECORDS_BEFORE_WARNING:
+                lane.masker.fields.warn_of_unmatched(lane.name)
+
+    def _open(self, lane: _Lane, record: Record) -> _Opened:
+        if record.value is None:
+            return _Opened(record, None, lane.masker.plan(None))
+        if len(record.value) > self._limits.max_bytes:
+            raise BadInputError("too-large", f"the value is over limits.max_bytes ({self._limits.max_bytes})")
+        decoded = lane.codec.decode(record.value, record.headers)
+        return _Opened(record, decoded, lane.masker.plan(decoded.event))
+
+    def _decide(self, lane: _Lane, event: _Opened) -> Outcome:
+        risk = event_risk(event.plan)
+        if risk <= lane.masker.threshold:
+            return Outcome(Route.PUBLISHED, [self._output(lane, event, risk, "")])
+        if lane.masker.policy.unsure.action == "mask-and-review":
+            output, copy = self._output(lane, event, risk, "copied"), self._review_item(lane, event, risk, "copy")
+            return Outcome(Route.PUBLISHED, [output, copy] if copy.fits() else [output], "copied")
+        if note := "compacted" if lane.compacted else "over-cap" if self._is_over_cap() else "":
+            return Outcome(Route.PUBLISHED, [self._output(lane, event, risk, note)], note)
+        held = self._review_item(lane, event, risk, "held")
+        if not held.fits():
+            raise BadInputError("too-large-for-review", f"its review record is over the limit of {held.topic.name}")
+        self._held_at.append(self._clock())
+        return Outcome(Route.HELD, [held])
+
+    def _is_over_cap(self) -> bool:
+        while self._held_at and self._held_at[0] <= self._clock() - 60:
+            self._held_at.popleft()
+        return len(self._held_at) >= self._limits.max_held_per_minute
+
+    def _output(self, lane: _Lane, event: _Opened, risk: float, unsure: str) -> Send:
+        record, decoded, plan = event
+        masker = lane.masker
+        key, key_headers = output_key(record.key, record.headers, lane.codec, masker)
+        if key is None and lane.output.compacted:
+            raise BadInputError("no-key", f"{lane.output.name} is compacted, and takes no record without a key")
+        rewriter = masker.rewriter(record.key)
+        value = decoded.encode(render(plan.root, rewriter, mask_doubtful=bool(unsure))) if decoded else None
+        headers = origin_headers(record) + own_headers(
+            model=self._model,
+            policy=masker.version,
+            key_id=masker.pseudonyms.key_id,
+            entities=orjson.dumps(rewriter.entities, option=orjson.OPT_SORT_KEYS).decode(),
+            risk=f"{risk:.4f}",
+            **({"unsure": unsure} if unsure else {}),
+        )
+        framing = [*key_headers, *(decoded.headers if decoded else ())]
+        send = Send(lane.output, key, value, [*headers, *framing, *_kept(record.headers, masker, framing)])
+        if not send.fits():
+            raise BadInputError("too-large-once-masked", f"the masked record is over the limit of {lane.output.name}")
+        return send
+
+    def _review_item(self, lane: _Lane, event: _Opened, risk: float, kind: str) -> Send:
+        masker = lane.masker
+        facts = {"risk": round(risk, 4), "threshold": masker.threshold, "model": self._model, "policy": masker.version}
+        return review_item(event.record, event.plan, kind, facts, self._review)
+
+    def _refuse(self, record: Record, error: Exception) -> Outcome:
+        if not isinstance(error, BadInputError):
+            if isinstance(error, MaskwireError | MemoryError):
+                raise error
+            # A fault of ours that one record brings out must not stop its partition.
+            error = BadInputError("internal-error", f"Maskwire raised {type(error).__name__} on this record")
+        return dead_letter(record, error, self._dead_letters)
+
+
+def _kept(headers: Headers, masker: Masker, framing: Headers) -> Headers:
+    keep = masker.policy.headers.keep
+    return [h for h in headers if h[0] in keep and not h[0].startswith(PREFIX) and h not in framing] if keep else ()

@@ -1,0 +1,125 @@
+"""What goes into the pipeline and what comes out of it. `docs/records.md` describes the stored formats."""
+
+import base64
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from maskwire.codecs.json_values import dump_json
+from maskwire.codecs.protocol import Headers
+from maskwire.detect.risk import UNREADABLE
+from maskwire.detect.spans import Span
+from maskwire.errors import BadInputError
+from maskwire.policy.plan import Kind, Plan
+
+FORMAT = 1
+PREFIX = "maskwire."
+# What Kafka adds to a record and to a header, with room to spare.
+_RECORD_OVERHEAD, _HEADER_OVERHEAD = 200, 10
+
+
+class Route(StrEnum):
+    PUBLISHED = "published"
+    HELD = "held"
+    DEAD_LETTER = "dead-letter"
+
+
+@dataclass(slots=True)
+class Record:
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None = field(repr=False)
+    value: bytes | None = field(repr=False)
+    headers: Headers = field(default=(), repr=False)
+
+    @property
+    def source(self) -> str:
+        return f"{self.topic}:{self.partition}:{self.offset}"
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    partitions: int = 1
+    compacted: bool = False
+    max_bytes: int = 1_048_588
+
+
+@dataclass(slots=True)
+class Send:
+    topic: Topic
+    key: bytes | None = field(repr=False)
+    value: bytes | None = field(repr=False)
+    headers: Headers = field(repr=False)
+
+    def fits(self) -> bool:
+        headers = sum(len(name.encode()) + len(value or b"") + _HEADER_OVERHEAD for name, value in self.headers)
+        return len(self.key or b"") + len(self.value or b"") + headers + _RECORD_OVERHEAD <= self.topic.max_bytes
+
+
+@dataclass(slots=True)
+class Outcome:
+    """`note` is why a record is a dead letter, or why an unsure one was published."""
+
+    route: Route
+    sends: list[Send]
+    note: str = ""
+
+
+def own_headers(**values: object) -> list[tuple[str, bytes | None]]:
+    return [(PREFIX + name.replace("_", "-"), str(value).encode()) for name, value in values.items()]
+
+
+def origin_headers(record: Record) -> list[tuple[str, bytes | None]]:
+    return own_headers(source=record.source, timestamp=record.timestamp, format=FORMAT)
+
+
+def dead_letter(record: Record, error: BadInputError, topic: Topic) -> Outcome:
+    """The record as it came. If the topic cannot take that, its place in the input topic is all that is sent."""
+    headers = origin_headers(record) + own_headers(reason=error.reason, detail=error.detail)
+    # A header of the input must not pass for one of ours.
+    theirs = [(f"input.{name}" if name.startswith(PREFIX) else name, value) for name, value in record.headers]
+    send = Send(topic, record.key, record.value, headers + theirs)
+    if not send.fits():
+        send = Send(topic, None, b"", headers + own_headers(omitted="key,value,headers"))
+    return Outcome(Route.DEAD_LETTER, [send], error.reason)
+
+
+def review_item(record: Record, plan: Plan, kind: str, facts: dict[str, object], topic: Topic) -> Send:
+    """`facts` are the risk, the threshold and the versions that led here."""
+    prose = [text for text in plan.texts if text.kind is Kind.PROSE]
+    unreadable = any(span.label == UNREADABLE for text in prose for span in text.detection.doubtful)
+    item = {
+        "format": FORMAT,
+        "kind": kind,
+        "source": record.source,
+        "timestamp": record.timestamp,
+        "reason": "unreadable" if unreadable else "risk",
+        **facts,
+        "fields": [
+            {
+                "path": text.path.removeprefix("."),
+                "text": text.text,
+                "risk": round(text.detection.risk, 4),
+                "spans": span_rows(text.detection.spans),
+                "doubtful": span_rows(text.detection.doubtful),
+            }
+            for text in prose
+        ],
+        "original": {
+            "key": _base64(record.key),
+            "value": _base64(record.value),
+            "headers": [[name, _base64(value)] for name, value in record.headers],
+        },
+    }
+    headers = origin_headers(record) + own_headers(kind=kind, reason=item["reason"])
+    return Send(topic, record.source.encode(), dump_json(item), headers)
+
+
+def span_rows(spans: list[Span]) -> list[list[object]]:
+    return [[span.start, span.end, span.label, round(span.score, 4)] for span in spans]
+
+
+def _base64(value: bytes | None) -> str | None:
+    return None if value is None else base64.b64encode(value).decode()

@@ -1,0 +1,1 @@
+"""The consumer group, micro-batches and the transaction."""

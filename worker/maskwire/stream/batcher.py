@@ -1,0 +1,50 @@
+"""Gathers records into micro-batches."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from maskwire.settings.model import Batching
+from maskwire.stream.inlet import Fetched
+
+_BYTES_PER_TOKEN = 4
+
+
+def _tokens(fetched: Fetched) -> int:
+    """An estimate, since nothing is decoded yet."""
+    return len(fetched.record.value or b"") // _BYTES_PER_TOKEN if fetched.record else 0
+
+
+class Batcher:
+    def __init__(self, settings: Batching) -> None:
+        self._settings = settings
+        self._waiting: deque[Fetched] = deque()
+        self._tokens = 0
+        self._due = 0.0
+
+    def room(self) -> int:
+        """How many more records to read."""
+        full = self._tokens >= self._settings.max_tokens
+        return 0 if full else max(0, self._settings.max_records - len(self._waiting))
+
+    def add(self, fetched: Iterable[Fetched], now: float) -> None:
+        if not self._waiting:
+            self._due = now + self._settings.max_wait_ms / 1000
+        for item in fetched:
+            self._waiting.append(item)
+            self._tokens += _tokens(item)
+
+    def take(self, now: float, tagger_idle: bool) -> list[Fetched]:
+        """A full batch, or what has waited long enough. While the tagger is busy, waiting on costs nothing."""
+        if self.room() and not (tagger_idle and now >= self._due):
+            return []
+        batch: list[Fetched] = []
+        tokens = 0
+        while self._waiting and len(batch) < self._settings.max_records and tokens < self._settings.max_tokens:
+            batch.append(self._waiting.popleft())
+            tokens += _tokens(batch[-1])
+        self._tokens -= tokens
+        return [item for item in batch if item.claim.live]
+
+    def clear(self) -> None:
+        self._waiting.clear()
+        self._tokens = 0

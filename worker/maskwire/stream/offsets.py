@@ -1,0 +1,75 @@
+"""Where reading starts."""
+
+import logging
+from collections.abc import Iterable
+from datetime import datetime
+
+from confluent_kafka import Consumer, KafkaException, TopicPartition
+
+from maskwire.errors import SetupError
+from maskwire.pipeline import Topics
+from maskwire.records import Topic
+from maskwire.settings.model import Settings
+from maskwire.stream.clients import TIMEOUT
+
+log = logging.getLogger(__name__)
+Place = tuple[str, int]
+
+
+def places(topics: Iterable[Topic]) -> list[Place]:
+    return [(topic.name, partition) for topic in topics for partition in range(topic.partitions)]
+
+
+def bounds(consumer: Consumer, place: Place) -> tuple[int, int]:
+    """The first offset that the partition still has, and the one after its last committed record."""
+    try:
+        found = consumer.get_watermark_offsets(TopicPartition(*place), timeout=TIMEOUT)
+    except KafkaException as error:
+        raise SetupError(f"cannot read the offsets of {place[0]}: {error.args[0].str()}") from None
+    if found is None:
+        raise SetupError(f"cannot read the offsets of {place[0]}: the broker does not answer")
+    return found
+
+
+def start_offsets(consumer: Consumer, settings: Settings, topics: Topics) -> dict[Place, int]:
+    """For partitions that the group has no offset for. One that is not listed starts at its beginning.
+
+    They are fixed now, so that `latest` does not move while the group forms.
+    """
+    if settings.start == "earliest":
+        return {}
+    offsets = {place: bounds(consumer, place)[1] for place in places(topics[name] for name in settings.input)}
+    if isinstance(settings.start, datetime):
+        moment = int(settings.start.timestamp() * 1000)
+        found = consumer.offsets_for_times([TopicPartition(*place, max(moment, 0)) for place in offsets], TIMEOUT)
+        offsets |= {
+            (partition.topic, partition.partition): partition.offset for partition in found if partition.offset >= 0
+        }
+    return offsets
+
+
+def committed_offsets(consumer: Consumer, wanted: Iterable[Place], timeout: float) -> dict[Place, int]:
+    """Waits for transactions that hold one of these offsets. Raises KafkaException if that takes too long."""
+    found = consumer.committed([TopicPartition(*place) for place in wanted], timeout)
+    for partition in found:
+        if partition.error:
+            raise KafkaException(partition.error)
+    return {(partition.topic, partition.partition): partition.offset for partition in found if partition.offset >= 0}
+
+
+def warn_if_output_will_repeat(consumer: Consumer, settings: Settings, topics: Topics) -> None:
+    if settings.start != "earliest":
+        return
+    for name in settings.input:
+        try:
+            if committed_offsets(consumer, places([topics[name]]), TIMEOUT / 5):
+                continue
+        except KafkaException:
+            continue  # An open transaction holds them, so the group is not new.
+        output = topics[settings.output_for(name)]
+        if any(low < high for low, high in (bounds(consumer, place) for place in places([output]))):
+            log.warning(
+                "the group %s is new to %s and starts at its earliest offset, but %s is not empty: "
+                "events that another group has published will be there twice. See --start",
+                *(settings.group, name, output.name),
+            )

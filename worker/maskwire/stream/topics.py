@@ -1,0 +1,144 @@
+"""Checks, describes and creates the topics that the settings name."""
+
+import logging
+import time
+from collections.abc import Sequence
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import ConfigResource, ResourceType, TopicMetadata
+from confluent_kafka.cimpl import NewTopic
+
+from maskwire.errors import SetupError
+from maskwire.pipeline import Topics
+from maskwire.records import Topic
+from maskwire.settings.model import Settings
+from maskwire.stream.clients import TIMEOUT, admin_client
+
+log = logging.getLogger(__name__)
+# A review record holds the original bytes in base64, and the text again with its spans.
+_REVIEW_GROWTH = 4
+_LARGEST_CREATED = 64 * 2**20
+_MILLISECONDS_A_DAY = 86_400_000
+
+
+def written_topics(settings: Settings) -> list[str]:
+    names = (*map(settings.output_for, settings.input), settings.review, settings.dead_letter)
+    return [name for name in dict.fromkeys(names) if name]
+
+
+def check_names(settings: Settings) -> None:
+    """Raises SetupError unless a worker has every name that it needs, and no topic has two roles."""
+    needed = {
+        "bootstrap-servers": settings.bootstrap_servers,
+        "group": settings.group,
+        "input": settings.input,
+        "output": all(map(settings.output_for, settings.input or [""])) or settings.dry_run,
+        "review": settings.review or settings.dry_run,
+        "dead-letter": settings.dead_letter or settings.dry_run,
+    }
+    if missing := [f"--{name}" for name, value in needed.items() if not value]:
+        raise SetupError(f"missing {', '.join(missing)}; give each as a flag, a MASKWIRE_* variable or in --config")
+    if strangers := sorted(set(settings.topics) - set(settings.input)):
+        raise SetupError(f"[topics] has a section for {', '.join(strangers)}, which is not an input")
+    roles = [
+        *set(settings.input),
+        *set(map(settings.output_for, settings.input)),
+        settings.review,
+        settings.dead_letter,
+    ]
+    if twice := sorted({name for name in roles if name and roles.count(name) > 1}):
+        raise SetupError(f"{', '.join(twice)} has two roles; input, output, review and dead-letter topics must differ")
+
+
+class Cluster:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._last_error = ""
+        self._admin = admin_client(settings, self._remember)
+
+    def prepare(self) -> Topics:
+        settings = self._settings
+        found = self.describe([*settings.input, *written_topics(settings)])
+        if missing := [name for name in settings.input if name not in found]:
+            raise SetupError(f"the input topic {', '.join(missing)} does not exist on {settings.bootstrap_servers}")
+        missing = [name for name in written_topics(settings) if name not in found]
+        if missing and not settings.dry_run:
+            if not settings.create_topics:
+                raise SetupError(
+                    f"these topics do not exist: {', '.join(missing)}. Create them, or pass --create-topics"
+                )
+            found |= self._create(missing, found)
+        topics = Topics(found)
+        if topics[settings.dead_letter].compacted:
+            raise SetupError(f"{settings.dead_letter} is compacted, which would lose dead letters that share a key")
+        for name in settings.input:
+            output = topics[settings.output_for(name)]
+            if output.compacted and settings.policy_for(name).keys.action == "drop":
+                raise SetupError(f"{output.name} is compacted, so record keys cannot be dropped")
+        return topics
+
+    def describe(self, names: Sequence[str]) -> dict[str, Topic]:
+        """Those of the topics that exist."""
+        metadata = self._metadata()
+        found = {}
+        for name in names:
+            if name in metadata and not metadata[name].error:
+                config = self._config(name)
+                compacted = "compact" in config.get("cleanup.policy", "")
+                limit = int(config.get("max.message.bytes", Topic.max_bytes))
+                found[name] = Topic(name, len(metadata[name].partitions), compacted, limit)
+        return found
+
+    def _remember(self, error: KafkaError) -> None:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+            self._last_error = error.str()
+
+    def _metadata(self) -> dict[str, TopicMetadata]:
+        try:
+            return dict(self._admin.list_topics(timeout=TIMEOUT).topics)
+        except KafkaException as error:
+            self._admin.poll(0)
+            cause = self._last_error or error.args[0].str()
+            raise SetupError(f"cannot reach Kafka at {self._settings.bootstrap_servers}: {cause}") from None
+
+    def _config(self, name: str) -> dict[str, str]:
+        resource = ConfigResource(ResourceType.TOPIC, name)
+        try:
+            entries = self._admin.describe_configs([resource], request_timeout=TIMEOUT)[resource].result()
+        except KafkaException as error:
+            # Guessing "not compacted" could bring deleted data back.
+            raise SetupError(f"cannot read the settings of {name} (DescribeConfigs): {error.args[0].str()}") from None
+        return {key: entry.value for key, entry in entries.items() if entry.value is not None}
+
+    def _create(self, names: Sequence[str], found: dict[str, Topic]) -> dict[str, Topic]:
+        wanted = [self._like_input(name, found) for name in names]
+        for topic, done in zip(
+            wanted, self._admin.create_topics(wanted, request_timeout=TIMEOUT).values(), strict=True
+        ):
+            try:
+                done.result()
+                log.info("created %s with %d partitions and %s", topic.topic, topic.num_partitions, topic.config)
+            except KafkaException as error:
+                if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                    raise SetupError(f"cannot create {topic.topic}: {error.args[0].str()}") from None
+        deadline = time.monotonic() + TIMEOUT
+        while not self._metadata().keys() >= set(names):
+            if time.monotonic() > deadline:
+                raise SetupError(f"{', '.join(names)} were created, but the brokers do not list them yet")
+            time.sleep(0.1)
+        return self.describe(names)
+
+    def _like_input(self, name: str, found: dict[str, Topic]) -> NewTopic:
+        settings = self._settings
+        sources = [source for source in settings.input if settings.output_for(source) == name] or settings.input
+        model = max((found[source] for source in sources), key=lambda topic: topic.partitions)
+        limit = max(found[source].max_bytes for source in sources)
+        config = {"max.message.bytes": str(limit)}
+        if name in (settings.review, settings.dead_letter):
+            config["max.message.bytes"] = str(max(limit, min(_REVIEW_GROWTH * limit, _LARGEST_CREATED)))
+            config["retention.ms"] = str(settings.raw_retention_days * _MILLISECONDS_A_DAY)
+            config["cleanup.policy"] = "delete"
+        elif all(found[s].compacted and settings.policy_for(s).keys.action != "drop" for s in sources):
+            config["cleanup.policy"] = self._config(model.name)["cleanup.policy"]
+        replicas = len(self._metadata()[model.name].partitions[0].replicas)
+        return NewTopic(name, num_partitions=model.partitions, replication_factor=replicas, config=config)

@@ -1,0 +1,96 @@
+"""The only module that calls Kafka's transactional API."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
+
+from maskwire.errors import SetupError, WorkerError
+from maskwire.records import Send
+from maskwire.stream.offsets import Place
+
+log = logging.getLogger(__name__)
+_MOST_ABORTS_IN_A_ROW = 5
+_SECONDS_TO_START = 60
+# The group moved on under the commit, which is routine while workers join and leave.
+_REBALANCES = (KafkaError.ILLEGAL_GENERATION, KafkaError.UNKNOWN_MEMBER_ID, KafkaError.REBALANCE_IN_PROGRESS)
+
+
+class Transactions:
+    def __init__(self, producer: Producer, stop: threading.Event) -> None:
+        self._producer = producer
+        self._stop = stop
+        self._aborts = 0
+
+    def start(self) -> None:
+        deadline = time.monotonic() + _SECONDS_TO_START
+        while not self._stop.is_set():
+            try:
+                return self._producer.init_transactions(5)
+            except KafkaException as error:
+                if not error.args[0].retriable() or time.monotonic() > deadline:
+                    raise SetupError(f"cannot start transactions: {error.args[0].str()}") from None
+        return None
+
+    def commit(self, sends: Iterable[tuple[Send, int]], offsets: Mapping[Place, int], membership: Any) -> bool:
+        """Write each record, given with its source partition, and the offsets: all or nothing.
+
+        False means nothing was written, and the caller must rewind. Raises WorkerError if it cannot go on.
+        """
+        positions = [TopicPartition(*place, offset) for place, offset in offsets.items()]
+        try:
+            self._producer.begin_transaction()
+            produced = all(self._produce(send, source) for send, source in sends)
+            self._retrying(self._producer.send_offsets_to_transaction, positions, membership)
+            if not produced:
+                raise WorkerError("the producer refused a record without giving a cause")
+            self._retrying(self._producer.commit_transaction)
+        except KafkaException as error:
+            self._abort(error.args[0])
+            return False
+        self._aborts = 0
+        return True
+
+    def _produce(self, send: Send, source_partition: int) -> bool:
+        # Records without a key keep the order of their source partition.
+        partition = source_partition % send.topic.partitions if send.key is None else -1
+        headers: Any = send.headers
+        while True:
+            try:
+                self._producer.produce(send.topic.name, send.value, send.key, partition=partition, headers=headers)
+            except BufferError:
+                self._producer.poll(0.1)
+            except KafkaException as error:
+                # After a failed delivery, only the next transactional call tells the cause.
+                if error.args[0].code() == KafkaError._STATE:
+                    return False
+                raise
+            else:
+                return True
+
+    def _retrying(self, call: Callable[..., None], *arguments: Any) -> None:
+        """A call that timed out may still succeed, so it is repeated or the worker exits. It never rewinds."""
+        while True:
+            try:
+                return call(*arguments)
+            except KafkaException as error:
+                if not error.args[0].retriable():
+                    raise
+                if self._stop.is_set():
+                    raise WorkerError(f"stopped while a transaction was in doubt: {error.args[0].str()}") from None
+                log.warning("trying a transaction's step again: %s", error.args[0].str())
+
+    def _abort(self, cause: KafkaError) -> None:
+        if not cause.txn_requires_abort():
+            raise WorkerError(f"the transaction failed: {cause.str()}") from None
+        try:
+            self._retrying(self._producer.abort_transaction)
+        except KafkaException as error:
+            raise WorkerError(f"cannot abort the transaction: {error.args[0].str()}") from None
+        log.info("aborted a transaction, and will read its records again: %s", cause.str())
+        self._aborts += cause.code() not in _REBALANCES
+        if self._aborts >= _MOST_ABORTS_IN_A_ROW:
+            raise WorkerError(f"{self._aborts} transactions in a row were aborted: {cause.str()}") from None
