@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from brokers import broker_address
 from helpers import unavailable
+from local_registry import LocalRegistry
 from maskwire.detect.taggers.loading import load_tagger
 from maskwire.settings.model import TaggerSettings
 from real_kafka import Stage
@@ -47,3 +48,9 @@ def stage(kafka, tmp_path):
     """Fresh topic and group names on the real broker."""
     with Stage(kafka, tmp_path) as made:
         yield made
+
+
+@pytest.fixture
+def registry():
+    with LocalRegistry() as server:
+        yield server

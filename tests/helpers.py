@@ -54,8 +54,8 @@ def record(value, key=None, headers=(), topic="in", offset=0):
     return Record(topic, 0, offset, 1_700_000_000_000, key, encoded, headers)
 
 
-def outcome_of(value, key=None, headers=(), **options):
-    return make_pipeline(**options).process([record(value, key, headers)])[0]
+def outcome_of(value, key=None, input_headers=(), **options):
+    return make_pipeline(**options).process([record(value, key, input_headers)])[0]
 
 
 def masked(event, key=None, **options):

@@ -49,7 +49,9 @@ class Stage:
         self.address = address
         self.folder = folder
         self.group = f"test-{uuid.uuid4().hex[:10]}"
-        self.input, self.output, self.review, self.dead = (f"{self.group}-{role}" for role in ("in", "out", "review", "dead"))
+        self.input, self.output, self.review, self.dead = (
+            f"{self.group}-{role}" for role in ("in", "out", "review", "dead")
+        )
         self.client = {"bootstrap.servers": address, "log_level": 0}
         self.admin = AdminClient(self.client)
         self.workers = []
@@ -98,7 +100,9 @@ class Stage:
 
     def wait_until_drained(self, topic=None):
         with self.consumer() as consumer:
-            ends = [consumer.get_watermark_offsets(partition, 30)[1] for partition in self.partitions(topic or self.input)]
+            ends = [
+                consumer.get_watermark_offsets(partition, 30)[1] for partition in self.partitions(topic or self.input)
+            ]
 
         def drained():
             assert any(worker.process.poll() is None for worker in self.workers), "every worker has exited"
@@ -126,6 +130,8 @@ class Stage:
                 for message in consumer.consume(1000, 0.05):
                     if message.error() is None:
                         messages.append(message)
-                    elif message.error().code() == KafkaError._PARTITION_EOF and message.offset() >= ends.get(message.partition(), 0):
+                    elif message.error().code() == KafkaError._PARTITION_EOF and message.offset() >= ends.get(
+                        message.partition(), 0
+                    ):
                         ends.pop(message.partition(), None)
         return messages

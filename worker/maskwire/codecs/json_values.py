@@ -43,7 +43,7 @@ def parse_json(text: str) -> Event:
 
 def dump_json(event: Event) -> bytes:
     try:
-        return orjson.dumps(event, default=_exact)
+        return orjson.dumps(event, default=_exact, option=orjson.OPT_PASSTHROUGH_DATACLASS)
     except orjson.JSONEncodeError:
         return _dump_escaped(event).encode()
 

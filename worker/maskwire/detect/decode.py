@@ -1,14 +1,39 @@
 """From a tagger's word probabilities to spans."""
 
+import re
+
 from maskwire.detect.spans import Span
 from maskwire.detect.taggers.protocol import BEGINS, ScoredWord
 from maskwire.labels import CLASSES, PERSONAL_COLUMNS
 
+NAME_PARTICLES = [
+    "van",
+    "von",
+    "der",
+    "den",
+    "ter",
+    "de",
+    "del",
+    "della",
+    "di",
+    "da",
+    "dos",
+    "du",
+    "la",
+    "le",
+    "al",
+    "el",
+    "bin",
+    "binti",
+    "ibn",
+]
+_PARTICLES = re.compile(rf"(?i) (?:(?:{'|'.join(NAME_PARTICLES)})[ -]){{1,2}}")
 _SURE = 0.5
-_JOINS = 0.03
 _PERSONAL_SHARE = 0.3
 # Half of a code is as good as none, so these labels take the whole run of letters and digits.
-_CODES = {CLASSES.index(label) for label in ("USERNAME", "CARD", "SECRET", "IDENTIFIER")}
+_CODES = ("USERNAME", "CARD", "SECRET", "IDENTIFIER")
+_REST_OF_CODE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9]+)")
+_LONGEST_GLUED = 40
 
 
 def decode(text: str, words: list[ScoredWord], mask_threshold: float) -> list[Span]:
@@ -16,14 +41,13 @@ def decode(text: str, words: list[ScoredWord], mask_threshold: float) -> list[Sp
     chosen = [word.personal >= mask_threshold or word.scores[0] < _SURE for word in words]
     if not any(chosen):
         return []
-    _complete_codes(text, words, chosen)
     groups: list[list[ScoredWord]] = []
     for word, masked in zip(words, chosen, strict=True):
         if masked and groups and _continues(groups[-1][-1], word):
             groups[-1].append(word)
         elif masked:
             groups.append([word])
-    return [span for group in groups if (span := _span(text, group))]
+    return _join_names(text, [span for group in groups if (span := _span(text, group))])
 
 
 def likeliest_personal(scores: list[float]) -> str:
@@ -31,19 +55,19 @@ def likeliest_personal(scores: list[float]) -> str:
     return CLASSES[1 + personal.index(max(personal))]
 
 
+def _join_names(text: str, spans: list[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for span in spans:
+        last = joined[-1] if joined else None
+        if last and last.label == span.label == "PERSON" and _PARTICLES.fullmatch(text, last.end, span.start):
+            joined[-1] = last._replace(end=span.end)
+        else:
+            joined.append(span)
+    return joined
+
+
 def _likeliest(scores: list[float]) -> int:
     return scores.index(max(scores[1:BEGINS]), 1)
-
-
-def _complete_codes(text: str, words: list[ScoredWord], chosen: list[bool]) -> None:
-    for order in (range(len(words)), range(len(words) - 1, -1, -1)):
-        for index in order[1:]:
-            if chosen[index] or not chosen[index - order.step] or words[index].personal < _JOINS:
-                continue
-            word, neighbour = words[index], words[index - order.step]
-            seam = max(word.start, neighbour.start)
-            glued = seam == min(word.end, neighbour.end) and text[seam - 1 : seam + 1].isalnum()
-            chosen[index] = glued and _likeliest(neighbour.scores) in _CODES
 
 
 def _continues(last: ScoredWord, word: ScoredWord) -> bool:
@@ -65,4 +89,14 @@ def _span(text: str, group: list[ScoredWord]) -> Span | None:
     # A team may keep organizations and dates, so a name must not hide under one of those labels.
     personal = sum(totals[PERSONAL_COLUMNS]) >= _PERSONAL_SHARE * entity
     label = likeliest_personal(totals) if personal else CLASSES[_likeliest(totals)]
-    return Span(kept[0].start, kept[-1].end, label, entity / len(solid))
+    start, end = kept[0].start, kept[-1].end
+    if label in _CODES:
+        start -= _glued(text[max(0, start - _LONGEST_GLUED) : start + 1][::-1])
+        end += _glued(text[end - 1 : end + _LONGEST_GLUED])
+    return Span(start, end, label, entity / len(solid))
+
+
+def _glued(outwards: str) -> int:
+    """How far a code goes on past its edge, which is the first character. A plain word is no part of it."""
+    rest = _REST_OF_CODE.match(outwards)
+    return len(rest[1]) if rest and not (rest[1].isalpha() and len(rest[1]) > 2) else 0

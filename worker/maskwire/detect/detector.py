@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from maskwire.detect.decode import decode
+from maskwire.detect.decode import NAME_PARTICLES, decode
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.patterns import CustomPattern
 from maskwire.detect.risk import DOUBT, UNREADABLE, Doubt, assess, unknown_script
@@ -20,33 +20,7 @@ from maskwire.settings.policy import Detect
 from maskwire.textfiles import numbered_lines
 
 _REPEATED_CODES = ("SECRET", "CARD", "IDENTIFIER", "USERNAME")
-_NOT_NAMES = frozenset(
-    [
-        "mr",
-        "mrs",
-        "ms",
-        "dr",
-        "de",
-        "da",
-        "di",
-        "do",
-        "du",
-        "la",
-        "le",
-        "al",
-        "el",
-        "van",
-        "von",
-        "der",
-        "den",
-        "bin",
-        "of",
-        "the",
-        "and",
-        "jr",
-        "sr",
-    ]
-)
+_NOT_NAMES = frozenset((*NAME_PARTICLES, "mr", "mrs", "ms", "dr", "of", "the", "and", "jr", "sr"))
 
 
 class Draft(NamedTuple):
@@ -86,7 +60,7 @@ class Detector:
         text = normalized.text
         tagged = decode(text, reading.words, self._calibration.mask_threshold)
         spans = [span for span in tagged if span.label not in self._kept]
-        if ruled := find_by_rules(text, self._regions):
+        if ruled := find_by_rules(text, self._regions, self._kept):
             spans += _adding_to(spans, ruled, text)
         if self._allowed:
             allowed = coverage(self._allowed.find(text, CERTAIN), len(text))

@@ -12,6 +12,7 @@ from typing import TextIO
 
 from maskwire.errors import BadInputError, SetupError
 from maskwire.files.lines import Line, within_limit
+from maskwire.policy.cues import Role, cue_of
 from maskwire.values import Struct
 
 log = logging.getLogger(__name__)
@@ -33,8 +34,9 @@ class Table:
             sample[0] = "\n"
         delimiter = declared[1] if declared else max(_DELIMITERS, key=lambda d: _regularity(sample, d))
         self._reader = csv.reader(chain(sample, file), delimiter=delimiter, strict=True, skipinitialspace=True)
-        width = _usual_width(_sample_rows(sample, delimiter))
-        self.columns = _distinct(self._header(path, width) if has_header and width else [""] * width)
+        rows = _sample_rows(sample, delimiter)
+        width = _usual_width(rows)
+        self.columns = _distinct(self._header(path, rows, width) if has_header and width else [""] * width)
 
     def __iter__(self) -> Iterator[Line]:
         while True:
@@ -59,20 +61,23 @@ class Table:
                     cells += [""] * (len(self.columns) - len(cells))
                     yield Line(number, sum(map(len, cells)) + len(cells), Struct(zip(self.columns, cells, strict=True)))
 
-    def _header(self, path: Path, width: int) -> list[str]:
+    def _header(self, path: Path, rows: list[list[str]], width: int) -> list[str]:
+        """The first row of full width, unless one above it has more names that fields are known by."""
+        first_full = next(index for index, row in enumerate(rows) if len(_trimmed(row)) >= width)
+        wide = [index for index in range(first_full + 1) if 2 * len(_trimmed(rows[index])) > width]
+        position = max(wide, key=lambda index: (sum(map(_is_known_name, rows[index])), index))
         try:
-            for row in islice(self._reader, _SAMPLE_LINES):
-                cells = _trimmed(row)
-                filled = sum(bool(cell.strip()) for cell in cells)
-                if (len(cells) >= width and (filled > 1 or width <= 2)) or (
-                    len(row) >= width and filled > max(1, width // 2)
-                ):
+            for index, cells in enumerate(filter(None, map(_trimmed, self._reader))):
+                if index == position:
                     return [cell.strip() for cell in cells] + [""] * (width - len(cells))
-                if cells:
-                    log.warning("line %d stands above the header, and is left out", self._reader.line_num)
+                log.warning("line %d stands above the header, and is left out", self._reader.line_num)
         except csv.Error:
             pass
         raise SetupError(f"{path} has no header row that can be read; check its quotes, or pass --no-header")
+
+
+def _is_known_name(cell: str) -> bool:
+    return len(cell.split()) <= 2 and cue_of(cell, "").role is not Role.UNKNOWN
 
 
 def csv_line(cells: list[str], originals: list[str]) -> str:

@@ -66,7 +66,7 @@ _ROLES = {
     "latency ms seconds "
     "ttl segments parts quantity qty score rate ratio cents credits offset sequence seq index attempt attempts retries "
     "nanos units port mcc mnc mccmnc media version",
-    Role.ENUM: "status state type kind direction channel currency encoding charset priority event "
+    Role.ENUM: "status stat state type kind direction channel currency encoding charset priority event "
     "action level language "
     "lang locale method provider reason category source mode result unit format protocol platform env environment "
     "tier role class country region timezone outcome stage route",
@@ -74,7 +74,7 @@ _ROLES = {
 _ROLE_BY_WORD = {word: role for role, words in _ROLES.items() for word in words.split()}
 _NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 SCHEMA_WORDS = frozenset({*_LABEL_BY_ENDING, *_FILLERS, *_BIRTH, *_PEOPLE, *_THINGS, *_ROLE_BY_WORD}) | _words(
-    "name first last code max min sum avg meta data info long line is has"
+    "name first last code max min sum avg meta data info long line is has bill grant"
 )
 
 

@@ -21,6 +21,7 @@ from maskwire.values import Event, ExactNumber, Struct, Symbol
 
 BLOB = "BLOB"
 _NUMBERS = (int, float, Decimal, ExactNumber)
+_LEAVES = (str, *_NUMBERS, bytes, date, time, uuid.UUID)
 _PAIR_NAMES = ("name", "key", "field", "label", "type")
 
 
@@ -127,6 +128,8 @@ class Plan:
             self._fields.saw_value(place)
         if value is None or isinstance(value, bool | Symbol) or value in ("", b""):
             return value
+        if not isinstance(value, _LEAVES):
+            raise BadInputError("unknown-type", f"a value of type {type(value).__name__} cannot be examined")
         if place.operator and place.operator.kind != "keep":
             label = place.cue.label or (None if place.operator is PSEUDONYM else _guess_label(value, place.cue.role))
             return self._whole(value, label, place.operator, place.path)
@@ -153,9 +156,8 @@ class Plan:
             return self._whole(value, None, PSEUDONYM, place.path)
         if isinstance(value, bytes):
             return self._whole(value, BLOB, PLACEHOLDER, place.path)
-        if not isinstance(value, _NUMBERS):
-            raise BadInputError("unknown-type", f"a value of type {type(value).__name__} cannot be examined")
-        if shapes.is_harmless_number(str(value), role) and not (role is Role.TEXT and len(str(value)) > 3):
+        could_be_code = role is Role.TEXT and isinstance(value, int) and value > 999
+        if shapes.is_harmless_number(str(value), role) and not could_be_code:
             return value
         return self._entity(value, "PHONE" if role is Role.PARTY else "IDENTIFIER", place)
 
@@ -197,11 +199,8 @@ class Plan:
 
 
 def _is_position(values: list[Any]) -> bool:
-    return (
-        len(values) in (2, 3)
-        and all(isinstance(v, _NUMBERS) for v in values)
-        and all(shapes.is_coordinate(str(value)) for value in values[:2])
-    )
+    numbers = len(values) in (2, 3) and all(isinstance(value, _NUMBERS) for value in values)
+    return numbers and shapes.is_position(str(values[0]), str(values[1]))
 
 
 def _guess_label(value: Any, role: Role) -> str:

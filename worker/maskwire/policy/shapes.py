@@ -20,6 +20,7 @@ _BLOB = re.compile(r"data:[\w/+.-]*;base64,.*|(?:[A-Za-z0-9+/_-]{60,80}\r?\n)*+[
 _SCRAMBLED = re.compile(r"\d[A-Za-z]|[a-z][A-Z]{2}|[+=]")
 _WORD_LIKE = re.compile(r"[A-Za-z_$@#][A-Za-z0-9_.:/+-]{0,63}")
 _LONG_DIGITS = re.compile(r"\d{4}")
+_DEGREES = re.compile(r"-?\d{1,3}\.\d{3,}")
 _SHORTEST_BLOB = 24
 _EPOCH_DIGITS = (10, 13, 16, 19)
 
@@ -61,6 +62,6 @@ def is_harmless_number(text: str, role: Role) -> bool:
     return role is Role.UNKNOWN and len(whole) in (10, 13) and "14" <= whole < "2"
 
 
-def is_coordinate(text: str) -> bool:
-    whole, _, fraction = text.lstrip("-").partition(".")
-    return len(fraction) >= 3 and len(whole) <= 3 and whole.isdigit() and 0 < int(whole) <= 180
+def is_position(first: str, second: str) -> bool:
+    """Two numbers that could be degrees. Two below 1 are more likely probabilities."""
+    return bool(_DEGREES.fullmatch(first) and _DEGREES.fullmatch(second)) and 1 < max(abs(float(first)), abs(float(second))) <= 180

@@ -97,5 +97,5 @@ RULES = (
         ".",
     ),
     Rule("web-token", "SECRET", CERTAIN, r"eyJ[\w-]{8}[\w.=-]*+", "eyj", lambda token: len(token.rstrip("."))),
-    Rule("long-token", "IDENTIFIER", POSSIBLE, r"[A-Za-z0-9]{20,200}+", accept=_if_valid(_is_token)),
 )
+LONG_TOKEN = Rule("long-token", "IDENTIFIER", POSSIBLE, r"[A-Za-z0-9]{20,200}+", accept=_if_valid(_is_token))

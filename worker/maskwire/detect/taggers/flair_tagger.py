@@ -63,14 +63,14 @@ class FlairTagger:
             embedded, lengths = self._model._prepare_tensors(sentences)
             output = self._model.forward(embedded, lengths)
         if self._model.use_crf:
-            probabilities = _marginals(output[0].float(), lengths, self._model.label_dictionary)
+            probabilities = marginals(output[0].float(), lengths, self._model.label_dictionary)
         else:
             rows = output.float().softmax(-1).split(lengths.tolist())
             probabilities = torch.nn.utils.rnn.pad_sequence(list(rows), batch_first=True)
         return self._map.scores(probabilities.flip(0).cpu().numpy())
 
 
-def _marginals(steps: torch.Tensor, lengths: torch.Tensor, tags: Any) -> torch.Tensor:
+def marginals(steps: torch.Tensor, lengths: torch.Tensor, tags: Any) -> torch.Tensor:
     """Each tag's probability at each word, by the forward-backward algorithm. `steps` is [batch, word, to, from].
 
     Flair's own confidences look at the words so far only, and overstate the best path.

@@ -1,0 +1,108 @@
+"""Thresholds, mentions, risk and a team's own knowledge, with a tagger that says what it is told to."""
+
+import pytest
+
+from helpers import ScriptedTagger
+from maskwire.errors import SetupError
+from maskwire.policy.masker import Masker
+from maskwire.settings.model import Settings
+
+
+def detect(text, words=None, **settings):
+    chosen = Settings(**settings)
+    return Masker(chosen, chosen, ScriptedTagger(**(words or {})), b"").detect([text])[0]
+
+
+def found(text, words=None, **settings):
+    return [(text[span.start : span.end], span.label) for span in detect(text, words, **settings).spans]
+
+
+def test_personal_labels_are_summed_against_the_threshold():
+    words = {"Devon": {"PERSON": 0.12, "LOCATION": 0.11}, "Acme": {"ORGANIZATION": 0.3}}
+    assert found("Devon at Acme", words) == [("Devon", "PERSON")]
+    assert found("Devon at Acme", words, detect={"mask_threshold": 0.5}) == []
+
+
+def test_risk_comes_from_unmasked_words_only():
+    assert detect("hi Sam", {"Sam": {"PERSON": 0.25}}).risk == 0
+    unsure = detect("perhaps Ola, maybe")
+    assert unsure.risk == pytest.approx(1 - 0.85**2)
+    assert [span[:2] for span in unsure.doubtful] == [(0, 7), (13, 18)]
+
+
+def test_a_name_is_masked_at_every_mention():
+    assert [text for text, _ in found("Ola? OLA! ola's Olaf")] == ["Ola", "OLA", "ola"]
+
+
+def test_a_code_is_masked_when_it_recurs_bare():
+    assert found("code 4821. Again: 4821") == [("4821", "SECRET")] * 2
+
+
+def test_neighbours_join_unless_a_new_entity_begins():
+    words = {"Berg": {"PERSON": 0.9}, "Kim": {"PERSON": 0.9, "begins": 0.9}}
+    assert [text for text, _ in found("Ola Berg Kim", words)] == ["Ola Berg", "Kim"]
+
+
+def test_particles_inside_a_name_are_masked_with_it():
+    words = {"Berg": {"PERSON": 0.9, "begins": 0.9}}
+    assert [text for text, _ in found("Ola van der Berg and Ola to Berg", words)] == ["Ola van der Berg", "Ola", "Berg"]
+
+
+def test_a_code_is_masked_whole():
+    assert found("a/cX5561 ok", {"5561": {"IDENTIFIER": 0.9}}) == [("cX5561", "IDENTIFIER")]
+
+
+@pytest.mark.parametrize("text", ["Привет Иван", "call 王伟", "مرحبا", "hi 伟"])
+def test_an_unknown_script_is_doubtful_as_a_whole(text):
+    detection = detect(text)
+    assert (detection.risk, [span[:3] for span in detection.doubtful]) == (1, [(0, len(text), "UNREADABLE")])
+
+
+def test_symbols_accents_and_declared_scripts_are_readable():
+    assert detect("café π ¯\\_(ツ)_/¯ 😀 señor").risk == 0
+    assert detect("Привет", detect={"scripts": ["latin", "cyrillic"]}).risk == 0
+
+
+def test_a_personal_label_wins_over_a_kept_one():
+    kept = {"operators": {"URL": "keep", "ORGANIZATION": "keep"}}
+    text = "https://example.com/u/sam@example.org?tel=+447700900123&id=73401928"
+    assert [label for _, label in found(text, **kept)] == ["EMAIL", "PHONE", "IDENTIFIER"]
+    assert found("https://example.com/help", **kept) == []
+
+
+def test_words_in_a_kept_span_still_add_risk():
+    words = {"Lowell": {"ORGANIZATION": 0.85, "PERSON": 0.15}}
+    assert detect("from Lowell", words).risk == 0
+    kept = detect("from Lowell", words, operators={"ORGANIZATION": "keep"})
+    assert (kept.spans, kept.risk) == ([], pytest.approx(0.15))
+
+
+def test_an_allowed_term_is_neither_masked_nor_doubted_but_shields_no_more():
+    allow = {"detect": {"allow": ["ola", "perhaps", "0800 123 4567"]}}
+    assert detect("perhaps Ola, on 0800-123-4567", **allow) == ([], 0, [])
+    assert found("Ola Berg", {"Berg": {"PERSON": 0.9}}, **allow) == [("Ola Berg", "PERSON")]
+
+
+def test_a_denied_term_is_masked_however_it_is_written_and_beats_the_allow_list(tmp_path):
+    terms = tmp_path / "terms.txt"
+    terms.write_text("\r\n".join(["Blue Heron", *(f"term{number}" for number in range(100_000))]), "utf-16")
+    settings = {"deny_files": {"PROJECT": terms}, "deny": {"PERSON": ["Zoë"]}, "allow": ["zoe"]}
+    assert found("BLUE-heron, blue sky, ZOE, term99999", detect=settings) == [
+        ("BLUE-heron", "PROJECT"),
+        ("ZOE", "PERSON"),
+        ("term99999", "PROJECT"),
+    ]
+
+
+def test_a_custom_pattern_needs_its_cue_nearby_at_any_depth_of_a_text():
+    settings = {"patterns": [{"label": "BADGE", "pattern": r"\bB\d{3}\b", "cues": ["Badge"], "within": 10}]}
+    assert found("room B101 is on the left; badge B202", detect=settings) == [("B202", "BADGE")]
+    for padding in range(1780, 1800):
+        filler = "".join(chr(97 + n * n % 23) for n in range(padding))
+        assert found(f"{filler} badge B202 {filler}", detect=settings) == [("B202", "BADGE")]
+
+
+def test_a_pattern_that_needs_backtracking_is_refused_and_a_nested_one_is_harmless():
+    with pytest.raises(SetupError, match="not valid RE2"):
+        detect("x", detect={"patterns": [{"label": "X", "pattern": r"(a)\1"}]})
+    assert found("a" * 150 + "!", detect={"patterns": [{"label": "X", "pattern": "(a+)+$"}]}) == []

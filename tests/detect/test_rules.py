@@ -1,0 +1,107 @@
+"""The rules alone. In each case, [label:text] marks what they must find, and they must find nothing else."""
+
+import importlib
+import pkgutil
+import re
+from re import _parser
+
+import pytest
+
+from maskwire.detect import rules
+from maskwire.detect.rules import find_by_rules
+from maskwire.detect.rules.rule import Rule
+from maskwire.detect.spans import merge
+
+CASES = """
+write to «EMAIL:o'brien+news@mail.example.co.uk».
+«EMAIL:zoë@münchen.de».Thanks
+<«EMAIL:a_b@example.org»>, «EMAIL:c@example.org»;
+请联系«EMAIL:li@example.cn»谢谢
+its «EMAIL:sam dot lee at example dot com» ok
+«EMAIL:sam(at)example.com» or «EMAIL:sam99 at gmail.com»
+see «URL:https://example.com/a_(b)?u=sam@example.com&p=07700900123», ok
+(at «URL:www.example.org/help»).
+«URL:bit.ly/3xYz» or «URL:example.co.uk» or «URL:EXAMPLE.COM»
+ok.call me, notes.txt, e.g. he/she, Rs.50/day
+ping «USERNAME:@sam_lee.99». Pay «USERNAME:sam.l@okaxis» now
+tea @5 or @ home
+«PHONE:+44 (0)20 7946 0958» or «PHONE:+91-98765-43210»
+«PHONE:(415) 555-0142 ext. 12», «PHONE:415.555.0142»
+«PHONE:0712 345 678» / «PHONE:06.12.34.56.78» / «PHONE:0044 7700 900123»
+call«PHONE:07700900123»now
+«PHONE:07700900123» «PHONE:07700900124» 150p
+«PHONE:oh seven seven double oh nine one two» thanks
+«CARD:4111 1111 1111 1111», «CARD:5555-5555-5555-4444», «CARD:378282246310005»
+«CARD:4111.1111.1111.1111» and «CARD:6304 0000 0000 0000»
+«IDENTIFIER:2» «CARD:4111 1111 1111 1111» «IDENTIFIER:12/28 737»
+card «CARD:XX1234», Visa ending in «CARD:9876», «CARD:**** **** **** 4321»
+a/c «IDENTIFIER:XXXX5521» or «IDENTIFIER:01***778»
+«IDENTIFIER:GB82 WEST 1234 5698 7654 32» today
+iban«IDENTIFIER:de89370400440532013000» «IDENTIFIER:NL91ABNA0417164300» ok
+from «IDENTIFIER:203.0.113.7»:8080 and «IDENTIFIER:2001:db8::ff00:42:8329».
+version 10.2.3.4 and v1.2.3.4
+«IDENTIFIER:536-22-8726», «IDENTIFIER:AB 12 34 56 C», «IDENTIFIER:ACUPA7085R», «IDENTIFIER:54362315K»
+at «LOCATION:51.50735, -0.12776»
+Your code is «SECRET:482 913». PIN: «SECRET:0042»
+«SECRET:G-771204» is your verification code
+cvv «SECRET:737»
+error code 40012, promo code 2026
+password is «SECRET:Tulip#88», pw: «SECRET:hunter», password="«SECRET:two words»"
+my password is wrong, the password is about to expire
+«DATE:03/04/2026» «TIME:18:42:07», «DATE:2026-03-04», «DATE:4th of March 2026», «DATE:Mar 4» «TIME:7.30pm»
+«DATE:04-Mar-26» or «DATE:Friday» at «TIME:9 am EST»
+part 1/2, 2 may come, 24/7
+ref «IDENTIFIER:73401928» and «IDENTIFIER:2345 6789 0123»
+Rs.12500000.00, $1,250,000, 3.14159265, 2500000 points, 2024-2025, 199 299 399
+""".strip().splitlines()
+MARK = re.compile(r"«(\w+):(.*?)»")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_rule(case):
+    text = MARK.sub(r"\2", case)
+    assert [(span.label, text[span.start : span.end]) for span in merge(find_by_rules(text))] == MARK.findall(case)
+
+
+def test_a_default_region_makes_a_national_number_a_phone():
+    assert [span.label for span in find_by_rules("on 9123 4567")] == ["IDENTIFIER"]
+    assert [span.label for span in find_by_rules("on 9123 4567", ["SG"])] == ["PHONE"]
+
+
+def is_linear(items):
+    """Whether each unbounded repeat is possessive, and followed only by what can match nothing."""
+    for index, (operation, value) in enumerate(items):
+        name = str(operation)
+        rest = _parser.SubPattern(items.state, items.data[index + 1 :])
+        is_last = rest.getwidth()[0] == 0 and not any(str(op).startswith(("ASSERT", "AT")) for op, _ in rest)
+        if name.endswith("REPEAT"):
+            inner = [value[2]]
+            if value[1] == _parser.MAXREPEAT and not (name == "POSSESSIVE_REPEAT" and is_last):
+                return False
+        else:
+            inner = (
+                value[1] if name == "BRANCH" else [value[-1]] if name in ("SUBPATTERN", "ASSERT", "ASSERT_NOT") else []
+            )
+        unbounded = any(part.getwidth()[1] >= _parser.MAXREPEAT - 1 for part in inner)
+        if not all(map(is_linear, inner)) or (unbounded and (not is_last or name.startswith("ASSERT"))):
+            return False
+    return True
+
+
+def every_pattern():
+    for found in pkgutil.iter_modules(rules.__path__):
+        for value in vars(importlib.import_module(f"{rules.__name__}.{found.name}")).values():
+            for item in value if isinstance(value, tuple) else [value]:
+                if isinstance(item, Rule | re.Pattern):
+                    yield item.pattern.pattern if isinstance(item, Rule) else item.pattern
+
+
+def test_no_pattern_can_scan_far_and_then_fail():
+    patterns = list(every_pattern())
+    assert len(patterns) > 30
+    assert [pattern for pattern in patterns if not is_linear(_parser.parse(pattern))] == []
+
+
+@pytest.mark.parametrize("pattern", [r"\w+@", r"\w++@", r"(a+)+", r"(?:a*+|b)c", r"(?=a*+)b", r"a*+\b"])
+def test_that_check_knows_a_slow_pattern(pattern):
+    assert not is_linear(_parser.parse(pattern))

@@ -1,0 +1,100 @@
+"""The shipped model with the rules, on kinds of fault that users of anonymizers report."""
+
+import re
+
+import pytest
+
+from maskwire.policy.masker import Masker
+from maskwire.settings.model import Settings
+
+# In each case the marked text must be hidden. Unmarked words must stay.
+FAULTS = {
+    "adjacent entities": "«Tom Reilly» «07700900123»,«tom@example.org»",
+    "name in capitals": "PLEASE TELL «GEETHA NAIR» THAT I AM OUTSIDE",
+    "card beside other digits": "pay with «4111 1111 1111 1111 09 27» please",
+    "card with odd separators": "it is «4111_1111_1111_1111» or «5555/5555/5555/4444»",
+    "card of unusual length": "use «4222222222222» or «6759 6498 2643 8453 003»",
+    "date and time formats": "due «07MAR26», «2026/03/07» or «March 7th» at «19:05 CET»",
+    "unusual e-mail": "send it to «d'arcy+bills@büro.example.de»",
+    "amounts and measurements": "the box is 120x80x45 cm, weighs 12.5 kg and cost $1,499.00",
+    "capitalised words": "Please Read The Terms Before You Sign",
+    "dotted words": "done.see you later.bring the report.pdf",
+    "versions and models": "after the update to 4.12.1 the app shows error 404",
+    "full-width characters": "call «０７７００ ９００１２３» or write to «ａｍｙ＠ｅｘａｍｐｌｅ．ｏｒｇ»",
+    "glued to a word": "my number is«07700900123»thanks",
+    "handle": "follow «@night_heron42» for more",
+    "iban": "send it to «gb82 west 1234 5698 7654 32» by noon",
+    "ip address": "blocked «198.51.100.23» and «fe80::1ff:fe23:4567:890a»",
+    "markup": '<b>«Lena Fischer»</b> wrote from <a href="mailto:«lena@example.org»">here</a>',
+    "line breaks": "the card is «4111 1111\n1111   1111»\nthanks",
+    "lower-case name": "can you ask «siobhan» to bring the keys",
+    "second mention": "My name is «Temperance Cole». Just put «temperance» on the box",
+    "name that is a word": "I spoke to «Hope» and «Bill» about the refund",
+    "initials and suffix": "the account holder is «J. P. Whitcombe Jr»",
+    "particles": "it was booked by «Joris van der Linden» and «Aoife O'Neill-Burke»",
+    "national id": "my ssn is «536 22 8726» and my NI is «AB-12-34-56-C»",
+    "non-Latin digits": "ring «٠٧٧٠٠٩٠٠١٢٣» or «९८७६५४३२१०»",
+    "after emoji": "👩‍👩‍👧 🎉 say hi to «Daniela»",
+    "after invisible characters": "\u200e\u200b\ufeffsay hi to «Daniela»",
+    "after normalization": "the o\ufb03ce… say hi to «Daniela»",
+    "one-time code": "«739 204» is your login code",
+    "overlapping": "log in as «maria.santos1987@example.org» today",
+    "password in prose": "i changed my password to «Maple!Tree77» and it still fails",
+    "escaped e-mail": "reply to «amy%40example.org» or «amy&#64;example.org»",
+    "data in a link": "open «https://example.com/u/amy-chen?tel=07700900123» to confirm",
+    "loose phone": "reach me on «415 - 555 - 0142 x31» after lunch",
+    "phone elsewhere": "my numbers are «0803 555 0142» and «+62 812-3456-7890»",
+    "possessive": "that is «Oluwaseun»'s coat",
+    "repetition": "so " * 400 + "tired, call «07700900123»",
+    "spelt out": "it is «four one five five five five zero one four two» thanks",
+    "street address": "deliver it to «Flat 3, 27 Larch Grove, Bristol BS7 8QT» please",
+    "lone surname": "please pass this on to Mr «Wojciechowicz»",
+    "odd spaces and dashes": "ring «020\u00a07946\u20130958» today",
+    "link bounds": "details are online («https://example.com/a_(b)»), so have a look",
+    "zero width inside": "I am «Ma\u200bri\u200ba» on «0770\u200d0900123»",
+}
+FOREIGN = [
+    "Hola, mañana no puedo llegar temprano porque tengo una cita con rocío",
+    "Bonjour, je voudrais changer mon adresse de livraison pour demain",
+    "Guten Tag, meine Bestellung ist leider immer noch nicht angekommen",
+    "Habari, nimetuma pesa kwa mama yako jana usiku",
+    "Selamat pagi, pesanan saya belum sampai sampai sekarang",
+    "Merhaba, siparişim hala gelmedi lütfen yardım edin",
+    "Dzień dobry, proszę o kontakt w sprawie zamówienia",
+    "Oi, preciso falar com alguém sobre minha fatura atrasada",
+    "Ik heb mijn pakketje nog steeds niet ontvangen",
+    "Buongiorno, vorrei sapere quando arriva il mio pacco",
+    "Xin chào, tôi muốn đổi địa chỉ giao hàng",
+    "お支払いは田中さんにお願いします",
+]
+FIELD_NAMES = (
+    "msg dlr smsc udh mt mo ack esm_class data_coding srcAddrTon sms_uri apiVersion subresource_uris payload "
+    "attrs ctx headers tenant locale lang geo_country opt_in is_test delivery_receipt traceparent labels props "
+    "carrier vendor shard broker agent bot intent sentiment thread attachments mark bill grant max_retries"
+)
+
+
+@pytest.fixture(scope="module")
+def masker(shipped):
+    return Masker(Settings(), Settings(), shipped, b"")
+
+
+@pytest.mark.parametrize("case", FAULTS.values(), ids=FAULTS)
+def test_a_kind_of_fault(masker, case):
+    text = re.sub("[«»]", "", case)
+    hidden = {index for span in masker.detect([text])[0].spans for index in range(span.start, span.end)}
+    marked = [inside for inside, part in enumerate(re.split("[«»]", case)) for _ in part]
+    shown = "".join("#" if index in hidden and c.isalnum() else c for index, c in enumerate(text))
+    assert shown == "".join("#" if marked[index] % 2 and c.isalnum() else c for index, c in enumerate(text))
+
+
+@pytest.mark.parametrize("text", FOREIGN)
+def test_an_unknown_language_does_not_pass_as_clean(masker, text):
+    assert masker.detect([text])[0].risk > masker.threshold
+
+
+def test_ordinary_field_names_and_enum_values_are_left_alone(masker):
+    values = "queued sent undelivered DELIVRD inbound sms whatsapp UCS-2 en-GB high message.received text/plain"
+    plan = masker.plan(dict.fromkeys(FIELD_NAMES.split()) | {"status": values.split()})
+    masker.examine([plan])
+    assert [text.text for text in plan.texts if text.detection.spans or text.detection.risk] == []

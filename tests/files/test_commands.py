@@ -1,0 +1,125 @@
+"""`maskwire mask`, `tag` and `demo`, run as a user runs them."""
+
+import gzip
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from helpers import SECRET, ScriptedTagger, maskwire
+from maskwire.cli import app, options
+from maskwire.errors import SetupError
+
+CLEAN = 'first_name,amount,text\nZoë,12.50,"hi Ola, ok"\nwill,3,"two\nlines"\n'
+MASKED = 'first_name,amount,text\n<PERSON>,12.50,"hi <PERSON>, ok"\n<PERSON>,3,"two\nlines"\n'
+SEMICOLONS = 'first_name;amount;text\nZoë;12.50;hi Ola, ok\nwill;3;"two\nlines"\n'
+
+
+@pytest.fixture
+def mask(tmp_path, monkeypatch):
+    monkeypatch.setattr(options, "load_tagger", lambda *_: ScriptedTagger())
+
+    def run(name, content, *flags, config=""):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        (tmp_path / "config.toml").write_text(config)
+        arguments = ["mask", str(tmp_path / name), "--config", str(tmp_path / "config.toml"), *flags]
+        return CliRunner().invoke(app, arguments, env={"MASKWIRE_SECRET": SECRET}, catch_exceptions=False)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
+        CLEAN.encode("cp1252"),
+        gzip.compress(CLEAN.encode(), mtime=0),
+        SEMICOLONS,
+        SEMICOLONS.replace(";", "\t"),
+        "sep=;\n" + SEMICOLONS,
+        "Export for Ola Berg\n\n" + CLEAN,
+        "Export for Ola Berg;;\n;;\n" + SEMICOLONS,
+        "Exported by,Ola Berg,\n" + CLEAN,
+        "\n" + CLEAN.replace("\nwill", "\n\n,,\nwill") + "\n\n",
+        CLEAN.replace("text\n", "text,,\n").replace('"\n', '",,\n'),
+    ],
+    ids=range(16),
+)
+def test_csv_as_people_save_it_gives_the_clean_result(mask, content):
+    result = mask("events.csv", content)
+    assert (result.exit_code, result.stdout) == (0, MASKED)
+
+
+def test_a_bad_row_is_reported_by_number_and_never_printed(mask, caplog):
+    result = mask("events.csv", CLEAN + 'a,1,Ingrid,extra\nb,2,fine\nc,3,"Ingrid\n')
+    assert (result.exit_code, result.stdout) == (1, MASKED + "<PERSON>,2,fine\n")
+    assert [message[:6] for message in caplog.messages if "left out" in message] == ["line 5", "line 7"]
+    assert "Ingrid" not in caplog.text
+
+
+def test_a_first_row_that_is_data_does_not_pass_as_a_header(mask):
+    rows = "Ola Berg,+447700900123\nhi,there\n"
+    assert "900123" not in mask("events.csv", rows).stdout
+    assert mask("events.csv", rows, "--no-header").stdout == "<PERSON> Berg,<PHONE>\nhi,there\n"
+
+
+def test_masking_makes_no_formula_and_a_dropped_column_goes(mask):
+    config = '[operators]\nPERSON = "remove"\n[fields]\ndrop = ["pin"]'
+    assert mask("e.csv", "text,pin,amount\nOla =1+1,5,-3\n", config=config).stdout == "text,amount\n' =1+1,-3\n"
+
+
+def test_plain_text_keeps_its_lines(mask):
+    assert (
+        mask("notes.txt", "hi Ola\r\n\r\nperhaps or maybe".encode("utf-16")).stdout
+        == "hi <PERSON>\n\n<PERSON> or <PERSON>\n"
+    )
+
+
+def test_a_bad_json_line_is_reported_by_number(mask, caplog):
+    result = mask("events.jsonl", '{"text": "Ola"}\n\n{"text": "Ingrid\n[1.50]')
+    assert (result.exit_code, result.stdout) == (1, '{"text":"<PERSON>"}\n[1.50]\n')
+    assert "line 3 is left out" in caplog.text
+    assert "Ingrid" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"PK\x03\x04xl", "workbook"), (b"[\n{}\n]", "several lines"), (b"\xff\xfe{\0}", "UTF-16")]
+)
+def test_a_file_that_cannot_be_read_names_the_cause(mask, content, cause):
+    with pytest.raises(SetupError, match=cause):
+        mask("events.json", content)
+
+
+def test_explain_names_what_made_each_span(mask):
+    result = mask("e.jsonl", '{"pin": 1, "text": "Ola ola a@example.org \\u001b[2J"}', "--explain")
+    rows = [line.split()[:2] for line in result.stderr.splitlines()[2:]]
+    assert rows == [["PERSON", "model"], ["PERSON", "mention"], ["EMAIL", "email"], ["pin:", "SECRET,"]]
+    assert "\x1b[2J" not in result.stderr
+
+
+def test_tag_prints_spans_risk_and_route():
+    lines = [
+        {"id": "a", "text": "😀 mail amy@example.org"},
+        {"id": 2},
+        {"id": 3, "text": "Привет мир"},
+        {"id": 4, "text": ""},
+    ]
+    result = maskwire("tag", stdin="\n".join(map(json.dumps, lines)).encode())
+    first, second, empty = map(json.loads, result.stdout.splitlines())
+    assert (first["id"], first["spans"], first["route"]) == ("a", [[7, 22, "EMAIL", 1.0]], "publish")
+    assert (second["id"], second["risk"], second["route"]) == (3, 1.0, "review")
+    assert empty == {"id": 4, "spans": [], "risk": 0, "route": "publish"}
+    assert (result.returncode, "line 2 is left out" in result.stderr) == (1, True)
+
+
+def test_the_demo_shows_all_three_outcomes():
+    result = maskwire("demo")
+    after = "\n".join(line for line in result.stdout.splitlines() if line.startswith("after"))
+    assert result.returncode == 0, result.stderr
+    assert ("Amara" in result.stdout, "Amara" in after, "Hi <PERSON>, <SECRET>" in after) == (True, False, True)
+    assert result.stdout.endswith("8 published, 1 held, 1 dead-letter (1 not-json)\n")

@@ -1,0 +1,142 @@
+"""The worker's parts, with faults that a real broker cannot be made to show on cue."""
+
+import threading
+from types import SimpleNamespace
+
+import pytest
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+
+from helpers import record
+from maskwire.errors import WorkerError
+from maskwire.records import Send, Topic
+from maskwire.settings.model import Batching
+from maskwire.stream.batcher import Batcher
+from maskwire.stream.inlet import Claim, Fetched, Inlet
+from maskwire.stream.processor import Processor
+from maskwire.stream.transaction import Transactions
+from real_kafka import wait_for
+
+
+def fetched(count, size=4):
+    claim = Claim(("in", 0), 0, None)
+    return [Fetched(claim, record(b"x" * size), offset) for offset in range(count)]
+
+
+def test_a_batch_closes_by_count_by_tokens_or_by_waiting():
+    batcher = Batcher(Batching(max_records=5, max_tokens=100, max_wait_ms=50))
+    batcher.add(fetched(7), now=0)
+    assert (batcher.room(), len(batcher.take(0, tagger_idle=False))) == (0, 5)
+    assert batcher.take(0.04, tagger_idle=True) == batcher.take(9, tagger_idle=False) == []
+    assert len(batcher.take(0.05, tagger_idle=True)) == 2
+    batcher.add(fetched(3, size=240), now=1)
+    assert (batcher.room(), len(batcher.take(1, tagger_idle=False))) == (0, 2)
+
+
+class FaultyProducer:
+    def __init__(self, **faults):
+        self.faults = faults
+        self.calls = []
+
+    def __getattr__(self, name):
+        def call(*_, **__):
+            self.calls.append(name.partition("_")[0])
+            if fault := next(iter(self.faults.get(name, ())), None):
+                self.faults[name] = self.faults[name][1:]
+                raise fault if isinstance(fault, Exception) else KafkaException(fault)
+
+        return call
+
+
+def commit(producer, transactions=None):
+    sends = [(Send(Topic("out"), None, b"", []), 0)]
+    return (transactions or Transactions(producer, threading.Event())).commit(sends, {("in", 0): 1}, b"member")
+
+
+RETRIABLE = KafkaError(KafkaError._TIMED_OUT, retriable=True)
+REFUSED = KafkaError(KafkaError.INVALID_RECORD, txn_requires_abort=True)
+MOVED_ON = KafkaError(KafkaError.ILLEGAL_GENERATION, txn_requires_abort=True)
+
+
+@pytest.mark.parametrize(
+    ("faults", "committed", "calls"),
+    [
+        ({"commit_transaction": [RETRIABLE]}, True, "begin produce send commit commit"),
+        ({"produce": [BufferError()]}, True, "begin produce poll produce send commit"),
+        ({"send_offsets_to_transaction": [MOVED_ON]}, False, "begin produce send abort"),
+        (
+            {"produce": [KafkaError(KafkaError._STATE)], "send_offsets_to_transaction": [REFUSED]},
+            False,
+            "begin produce send abort",
+        ),
+    ],
+)
+def test_each_kind_of_error_gets_its_response(faults, committed, calls):
+    producer = FaultyProducer(**faults)
+    assert (commit(producer), producer.calls) == (committed, calls.split())
+
+
+@pytest.mark.parametrize("code", [KafkaError.MSG_SIZE_TOO_LARGE, KafkaError._STATE, KafkaError._FENCED])
+def test_a_record_that_was_not_produced_is_never_committed_past(code):
+    producer = FaultyProducer(produce=[KafkaError(code)])
+    with pytest.raises(WorkerError):
+        commit(producer)
+    assert "commit" not in producer.calls
+
+
+def test_aborts_without_progress_end_the_worker_but_rebalances_do_not():
+    producer = FaultyProducer(commit_transaction=[MOVED_ON] * 20 + [REFUSED] * 5)
+    transactions = Transactions(producer, threading.Event())
+    assert not any(commit(producer, transactions) for _ in range(24))
+    with pytest.raises(WorkerError, match="5 transactions in a row"):
+        commit(producer, transactions)
+
+
+class ScriptedConsumer(FaultyProducer):
+    """Each `consume` runs the given callbacks, then returns messages at the given offsets."""
+
+    def __init__(self, *reads):
+        super().__init__()
+        self.reads = list(reads)
+        self.sought = []
+
+    def subscribe(self, _, **callbacks):
+        self.callbacks = callbacks
+
+    def committed(self, *_):
+        return [TopicPartition("in", 0, 10)]
+
+    def seek(self, partition):
+        self.sought.append(partition.offset)
+
+    def consume(self, *_):
+        callbacks, offsets = self.reads.pop(0)
+        for name in callbacks.split():
+            self.callbacks[name](self, [TopicPartition("in", 0)])
+        return [Message(topic="in", partition=0, offset=offset) for offset in offsets]
+
+
+def test_work_on_a_partition_that_went_and_came_back_is_void():
+    consumer = ScriptedConsumer(("on_assign", [10]), ("on_revoke on_assign", [11, 10]), ("", [10]), ("on_lost", [11]))
+    inlet = Inlet(consumer, {}, threading.Event())
+    inlet.subscribe(["in"])
+    [old] = inlet.read(9, 0)
+    assert (inlet.read(9, 0), old.claim.live) == ([], False)
+    [new] = inlet.read(9, 0)
+    assert (consumer.sought, new.claim.live) == ([10], True)
+    assert (inlet.read(9, 0), new.claim.live) == ([], False)
+
+
+def test_a_member_without_an_id_cannot_commit():
+    consumer = SimpleNamespace(consumer_group_metadata=lambda: b"blank", memberid=lambda: None)
+    assert Inlet(consumer, {}, threading.Event()).membership() is None
+
+
+def test_a_hung_tagger_meets_its_deadline():
+    released = threading.Event()
+    processor = Processor(SimpleNamespace(process=lambda _: released.wait()), 0.01, threading.Event())
+    processor.check()
+    processor.submit([])
+    with pytest.raises(WorkerError, match="timeout_seconds"):
+        wait_for(processor.check, "the deadline", 10)
+    released.set()
+    processor.close()

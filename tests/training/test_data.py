@@ -1,0 +1,99 @@
+import json
+import re
+
+import pytest
+
+from maskwire.detect.normalize import Normalized
+from maskwire.detect.words import word_bounds
+from maskwire.errors import SetupError
+from maskwire.labels import CLASSES, LABELS
+from maskwire.resources import MODELS
+from maskwire.training.corpus import Example, read_corpus
+from maskwire.training.generator.dice import Dice
+from maskwire.training.generator.lists import Lists
+from maskwire.training.generator.messages import Generator, read_wordings
+from maskwire.training.mixture import Mixture
+from maskwire.training.recipe import load_recipe
+from maskwire.training.targets import word_targets
+
+TEXT = "Ola Berg met Kim in Leeds"
+SPANS = ((0, 8, "PERSON"), (13, 16, "PERSON"), (20, 25, "LOCATION"))
+
+
+def columns(tags):
+    return "-DOCSTART- O\n\n" + "".join(f"{w}\tX\t{t}\r\n" for w, t in zip(TEXT.split(), tags.split(), strict=True))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps({"id": "a", "text": TEXT, "spans": SPANS}),
+        json.dumps({"text": TEXT, "label": [[20, 25, "LOC"], [0, 8, "PER"], [13, 16, "Friend"]]}),
+        json.dumps({"text": TEXT, "entities": [{"start_offset": s, "end_offset": e, "label": n} for s, e, n in SPANS]}),
+        columns("I-PER I-PER O I-PER O I-LOC"),
+        columns("B-PER I-PER O B-PER O B-LOC"),
+        columns("B-PER E-PER O S-PER O S-LOC"),
+    ],
+    ids=["ours", "doccano", "doccano-relations", "iob1", "iob2", "bioes"],
+)
+def test_every_format_gives_the_same_example(tmp_path, content):
+    (tmp_path / "data").write_text(content, "utf-8-sig")
+    [example] = read_corpus(tmp_path / "data", {"Friend": "PERSON"})
+    assert (example.text, example.spans) == (TEXT, SPANS)
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ({"text": TEXT}, 'no list of "spans"'),
+        ({"text": TEXT, "spans": [[0, 99, "PERSON"]]}, "within its text"),
+        ({"text": TEXT, "spans": [[0, 3, "PATIENT"]]}, "unknown label PATIENT"),
+        ({"text": TEXT, "spans": [[0, 3, "PERSON"], [2, 5, "PERSON"]]}, "overlap"),
+        ({"text": TEXT, "spans": [[0]]}, "start, end, label"),
+    ],
+)
+def test_a_bad_record_is_named_by_its_line(tmp_path, record, message):
+    (tmp_path / "data.jsonl").write_text("\n" + json.dumps(record))
+    with pytest.raises(SetupError, match=f"data.jsonl:2: .*{message}") as raised:
+        read_corpus(tmp_path / "data.jsonl")
+    assert "Ola" not in str(raised.value)
+
+
+def test_a_word_is_no_negative_for_a_label_that_was_not_labelled():
+    example = Example("a", "O\u200bla Berg in x", ((0, 9, "PERSON"),), frozenset(LABELS) - {"DATE"}, ((13, 14),))
+    normalized = Normalized(example.text)
+    targets = word_targets(example, normalized, word_bounds(normalized.text))
+    allowed = [[name for bit, name in enumerate(CLASSES) if bits >> bit & 1] for bits, _ in targets]
+    assert allowed == [["PERSON"], ["PERSON"], ["O", "DATE"], list(CLASSES)]
+    assert [begins for _, begins in targets] == [1, 0, -1, -1]
+
+
+def test_the_wordings_are_many_distinct_and_all_fill_repeatably():
+    wordings = read_wordings(MODELS / "wordings")
+    assert len({re.sub(r"\{.*?\}|\W", "", wording.template.lower()) for wording in wordings}) >= 1500
+    assert sum(wording.typed for wording in wordings) >= len(wordings) / 3
+    first, second = (list(map(Generator(Dice(7), Lists()).fill, wordings)) for _ in range(2))
+    assert first == second
+    assert {label for example in first for _, _, label in example.spans} == set(LABELS)
+    assert not [example.id for example in first if re.search("[{}]", example.text)]
+
+
+def test_stored_labels_hold_no_text():
+    records = [
+        json.loads(line) for file in (MODELS / "labels").glob("*.jsonl") for line in file.read_text().splitlines()
+    ]
+    assert len(records) >= 2000
+    assert {key for record in records for key in record} == {"id", "spans", "ignore"}
+
+
+def test_the_shipped_recipe_uses_permissive_sources_only_and_never_draws_its_held_out_slice(shared):
+    table = (shared / "data" / "labelled" / "SOURCES.md").read_text().splitlines()
+    permissive = {name for row in table if "| permissive |" in row for name in re.findall(r"`(\w+\.train)`", row)}
+    recipe = load_recipe("default")
+    for source in recipe.sources:
+        folder, _, name = source.path.removesuffix(".jsonl.gz").partition("/")
+        assert folder == "unlabelled" or name in permissive
+    mixture = Mixture(recipe, shared / "data")
+    held_out = {example.id for examples in mixture.held_out.values() for example in examples}
+    assert len(held_out) > 1000
+    assert not held_out & {example.id for example in (*mixture.draw("any", 20_000), *mixture.unlabelled)}

@@ -1,0 +1,108 @@
+"""Training on tiny data and a tiny encoder."""
+
+import json
+import string
+from itertools import product
+
+import pytest
+from transformers import BertConfig, BertModel, BertTokenizerFast
+
+from helpers import maskwire
+from maskwire import Anonymizer
+from maskwire.training import loop
+from maskwire.training.recipe import Recipe, load_recipe
+from maskwire.training.train import train
+
+NAMES = ["Ola", "Kim", "Ravi", "Zara", "Noor", "Ivo"]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Here `blorp` is a secret, which no model could know."""
+    path = tmp_path_factory.mktemp("data") / "labelled.jsonl"
+    with path.open("w") as file:
+        for name, greeting, ending in product(NAMES, ("hi", "ask", "tell"), ("now", "today", "please")):
+            start, text = len(greeting) + 1, f"{greeting} {name} the blorp {ending}"
+            spans = [[start, start + len(name), "PERSON"], [text.index("blorp"), text.index("blorp") + 5, "SECRET"]]
+            print(json.dumps({"text": text, "spans": spans}), file=file)
+    return path
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("encoder")
+    letters = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
+    (folder / "vocab.txt").write_text("\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "000", *letters]))
+    BertTokenizerFast(str(folder / "vocab.txt")).save_pretrained(folder)
+    BertModel(BertConfig(58, 32, 1, 2, 64)).save_pretrained(folder)
+    schedule = {"examples": 900, "learning_rate": 5e-3, "batch_tokens": 200}
+    small = schedule | {"width": 16, "units": 16, "distilled": 100, "learning_rate": 2e-2}
+    return Recipe(start_from=str(folder), sources=[{"name": "tiny", "vary": False}], large=schedule, small=small)
+
+
+def masked_by(folder):
+    return Anonymizer(model=str(folder), device="cpu").mask("tell Kim the blorp now")
+
+
+@pytest.mark.parametrize("interrupted_in", ["large", "small"])
+def test_an_interrupted_run_resumes_to_the_very_same_model(data, tiny, tmp_path, monkeypatch, interrupted_in):
+    monkeypatch.setattr(loop, "ROUND", 300)
+    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
+    train(tiny, data, tmp_path / "whole", "cpu")
+    save, saved = loop._save, []
+
+    def save_then_stop(stage, path, rounds):
+        save(stage, path, rounds)
+        saved.append((stage.name, rounds))
+        if saved[-1] == (interrupted_in, 1):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(loop, "_save", save_then_stop)
+    with pytest.raises(KeyboardInterrupt):
+        train(tiny, data, tmp_path / "resumed", "cpu")
+    train(tiny, data, tmp_path / "resumed", "cpu")
+
+    assert saved == list(product(("large", "small"), (1, 2, 3)))
+    whole, resumed = (json.loads((tmp_path / name / "manifest.json").read_text()) for name in ("whole", "resumed"))
+    assert whole["sha256"] == resumed["sha256"]
+    assert masked_by(tmp_path / "resumed") == "tell <PERSON> the <SECRET> now"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "whole"]
+
+
+def test_fine_tuning_teaches_the_shipped_model_and_keeps_what_it_knew(data, tmp_path):
+    recipe = load_recipe("finetune")
+    short = {
+        stage: getattr(recipe, stage).model_copy(update={"examples": n})
+        for stage, n in (("large", 600), ("small", 3000))
+    }
+    short["small"] = short["small"].model_copy(update={"distilled": 0})
+    train(recipe.model_copy(update=short), data, tmp_path / "tuned", "cpu")
+    assert "<SECRET>" not in masked_by("default")
+    assert masked_by(tmp_path / "tuned") == "tell <PERSON> the <SECRET> now"
+    assert Anonymizer(model=str(tmp_path / "tuned")).mask("I live in Nairobi") == "I live in <LOCATION>"
+
+
+@pytest.mark.parametrize("crf", ["true", "false"])
+def test_a_flair_recipe_trains_and_serves(data, tmp_path, crf):
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text(
+        'sources = [{ name = "tiny", vary = false }]\n[flair]\nembeddings = ["words", "characters"]\n'
+        f"units = 16\ncrf = {crf}\nepochs = 10\nlearning_rate = 0.03\nbatch_tokens = 100"
+    )
+    train(load_recipe(str(recipe)), data, tmp_path / "flair", "cpu")
+    anonymizer = Anonymizer(model=str(tmp_path / "flair"), device="cpu")
+    events = anonymizer.anonymize_many(["tell Kim the blorp now", " ", "hi Ravi the blorp today please"])
+    assert [result.event for result in events] == [
+        "tell <PERSON> the <SECRET> now",
+        " ",
+        "hi <PERSON> the <SECRET> today please",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["nothing"], "bilstm-crf, default, finetune"), (["default", "--without", "x"], "no source named x")],
+)
+def test_a_wrong_call_is_explained(tmp_path, arguments, message):
+    result = maskwire("train", *arguments, "--output", tmp_path)
+    assert (result.returncode, message in result.stderr) == (2, True)
