@@ -92,7 +92,8 @@ JSON_EVENT = {
 PARTY_PROTO = """name: "party.proto" package: "demo" syntax: "proto3"
 message_type { name: "Party" field { name: "email" number: 1 type: TYPE_STRING } }"""
 SMS_PROTO = """name: "sms.proto" package: "demo" syntax: "proto3"
-dependency: ["party.proto", "google/protobuf/timestamp.proto", "google/protobuf/wrappers.proto", "google/protobuf/struct.proto"]
+dependency: ["party.proto", "google/protobuf/timestamp.proto",
+  "google/protobuf/wrappers.proto", "google/protobuf/struct.proto"]
 enum_type { name: "City" value { name: "LEEDS" number: 0 } value { name: "YORK" number: 1 } }
 message_type { name: "Other" }
 message_type {

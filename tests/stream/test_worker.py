@@ -238,7 +238,7 @@ def test_inspect_reports_fields_and_drafts_settings_without_committing(stage, tm
         stage.produce(event, timestamp=start + number * 10_000)
     result = maskwire("inspect", "--bootstrap-servers", stage.address, "--input", stage.input)
     assert result.returncode == 0, result.stderr
-    assert "18 LOCATION" in result.stdout or print(result.stdout)
+    assert "18 PERSON" in result.stdout
     assert "forecast: 864 held a day" in result.stdout
     assert not any(value in result.stdout for value in ("Maria", "4477009", "Ольга"))
     config = tmp_path / "draft.toml"

@@ -87,7 +87,7 @@ def _report(name: str, survey: Survey, pace: tuple[float, float]) -> None:
     shown = survey.usual_fields()
     for path, report in shown.items():
         table.add_row(
-            printable(path or "(value)"), _counted(report.treatments), _counted(report.labels), str(report.unsure)
+            printable(path or "(value)"), _counted(report.treatments, "\n"), _counted(report.labels, "\n"), str(report.unsure)
         )
     Console(markup=False, highlight=False).print(table)
     if rare := len(survey.fields) - len(shown):
@@ -106,5 +106,5 @@ def _report(name: str, survey: Survey, pace: tuple[float, float]) -> None:
     print(f"\n# A draft for {name}. Every other value is examined.\n{survey.draft()}")
 
 
-def _counted(counts: Counter[str]) -> str:
-    return ", ".join(f"{count} {name}" for name, count in counts.most_common())
+def _counted(counts: Counter[str], separator: str = ", ") -> str:
+    return separator.join(f"{count} {name}" for name, count in counts.most_common())

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any, cast
 
 import fastavro
+from fastavro import _read_py
 
 from maskwire.codecs.protocol import Decoded
 from maskwire.errors import BadInputError
@@ -40,6 +41,8 @@ class AvroReader:
         wrapper = {"type": "record", "name": "MaskwireWrapper", "fields": [{"name": "value", "type": parsed}]}
         self._wrapper = cast(Any, fastavro.parse_schema(wrapper, self._named))
         self._schema = self._wrapper["fields"][0]["type"]
+        # The compiled reader has no limit on depth, and a long enough chain of records crashes the process.
+        self._read = _read_py.schemaless_reader if self._is_recursive(self._schema, ()) else fastavro.schemaless_reader
         # A class for each record type, so that a masked record still knows its branch of a union.
         self._classes = {name: type(name, (Struct,), {}) for name in self._named}
 
@@ -48,7 +51,7 @@ class AvroReader:
             # Confluent's serializers write this one type without its length.
             return Decoded(payload, bytes)
         stream = io.BytesIO(payload)
-        datum: Any = fastavro.schemaless_reader(stream, self._wrapper, return_named_type=True)
+        datum: Any = self._read(stream, self._wrapper, return_named_type=True)
         if stream.read(1):
             raise BadInputError("schema-mismatch", "bytes are left over after the Avro value")
         return Decoded(self._to_event(self._schema, datum["value"]), self._encode)
@@ -63,6 +66,14 @@ class AvroReader:
             return {"type": "union", "branches": [self._resolve(branch) for branch in schema]}
         resolved: dict[str, Any] = self._named.get(schema, {"type": schema}) if isinstance(schema, str) else schema
         return resolved
+
+    def _is_recursive(self, schema: Any, within: tuple[str, ...]) -> bool:
+        schema = self._resolve(schema)
+        if "fields" in schema:
+            inside = (*within, schema["name"])
+            return schema["name"] in within or any(self._is_recursive(f["type"], inside) for f in schema["fields"])
+        inner = schema.get("branches") or [schema[key] for key in ("items", "values") if key in schema]
+        return any(self._is_recursive(part, within) for part in inner)
 
     def _to_event(self, schema: Any, datum: Any) -> Event:
         schema = self._resolve(schema)
