@@ -18,7 +18,9 @@ EXAMPLES = re.findall(r"(?:```toml\n([^\0]*?)```\n)?```json\n(.*)\n(.*)\n```", P
 
 def published(tagger, config, event):
     settings = Settings(**NAMES | tomllib.loads(config))
-    [outcome] = Pipeline(settings, tagger, b"example", Topics({})).process([record(event.encode(), topic=settings.input[0])])
+    [outcome] = Pipeline(settings, tagger, b"example", Topics({})).process(
+        [record(event.encode(), topic=settings.input[0])]
+    )
     return outcome.sends[0].value.decode()
 
 
@@ -44,7 +46,9 @@ def test_every_setting_is_documented():
     assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == []
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("models/*/*.md")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("models/*/*.md")], ids=lambda p: p.name
+)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page

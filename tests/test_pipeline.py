@@ -52,6 +52,20 @@ def test_json_and_binary_keys_are_pseudonymized_in_their_form():
     assert binary.startswith(b"k")
 
 
+def test_distinct_keys_do_not_delete_each_other_on_a_compacted_topic():
+    keys = [
+        *(number.to_bytes(8) for number in range(300)),
+        b"12-34567",
+        b"123-4567",
+        b"Acme Ltd",
+        b"acme ltd.",
+        b"a",
+        b"a ",
+    ]
+    outcomes = make_pipeline(topics=[Topic("out", compacted=True)]).process([record(None, key) for key in keys])
+    assert len({outcome.sends[0].key for outcome in outcomes}) == len(keys)
+
+
 def test_an_unsure_event_is_held_whole_and_not_published():
     outcome = outcome_of({"text": f"Ola {UNSURE}"}, b"key", [("h", None)])
     [send] = outcome.sends
@@ -78,15 +92,18 @@ def test_past_the_cap_unsure_events_are_published_masked_until_the_minute_is_ove
     now = [0]
     settings = Settings(**NAMES, limits={"max_held_per_minute": 2})
     pipeline = Pipeline(settings, ScriptedTagger(), b"s", Topics({}), lambda: now[0])
-    outcomes = pipeline.process([record({"text": UNSURE}), record({"text": UNSURE}), record({"text": "Ola, Привет"})])
+    outcomes = pipeline.process(
+        [record({"text": text}, offset=offset) for offset, text in enumerate((UNSURE, UNSURE, "Ola, Привет"))]
+    )
     assert [(outcome.route, outcome.note) for outcome in outcomes] == [
         ("held", ""),
         ("held", ""),
         ("published", "over-cap"),
     ]
     assert json.loads(outcomes[2].sends[0].value) == {"text": "<UNREADABLE>"}
+    assert pipeline.process([record({"text": UNSURE}, offset=1)])[0].route == "held"
     now[0] = 61
-    assert pipeline.process([record({"text": UNSURE})])[0].route == "held"
+    assert pipeline.process([record({"text": UNSURE}, offset=3)])[0].route == "held"
 
 
 def test_nothing_is_held_on_a_compacted_topic():

@@ -84,6 +84,14 @@ def test_json_is_masked_within_its_schemas_limits(registry):
     }
 
 
+def test_unique_items_and_a_backtracking_pattern_do_not_stop_an_event(registry):
+    properties = {"cc": {"type": "array", "uniqueItems": True}, "text": {"type": "string", "pattern": r"^(\w+\s?)*$"}}
+    serde = Serde(registry.url, "json", {"title": "Mail", "properties": properties})
+    value = serde.write({"cc": ["a@example.org", "b@example.org"], "text": "abcdefghij" * 6 + " Ola"})
+    event = json.loads(sent(registry, value).value[5:])
+    assert (len(event["cc"]), "Ola" in event["text"]) == (1, False)
+
+
 def test_a_pseudonym_under_a_pattern_still_joins(registry):
     serde = Serde(registry.url, "json")
     phones = [

@@ -28,6 +28,23 @@ def plain(event, **options):
         ("address", {"line1": "x", "type": "home", "ok": True}, {"line1": "<LOCATION>", "type": "home", "ok": True}),
         ("ipAddress", "x", "<IDENTIFIER>"),
         ("card_last4", "1234", "<CARD>"),
+        ("otp_sent", "482193", "<SECRET>"),
+        ("otp", {"result": 482193, "ttl": 3000}, {"result": 0, "ttl": 3000}),
+        ("code", 482193, 0),
+        ("last4", 4821, 0),
+        ("userdob", "1985-03-12", "<DATE>"),
+        ("birthyear", 1985, 0),
+        ("phone_home", 1415555267, 0),
+        ("to", "447700900123", "<PHONE>"),
+        ("destination", ["51.500729", "-0.124625"], ["<LOCATION>", "<LOCATION>"]),
+        ("position", {"x": -0.124625, "y": 51.500729}, {"x": 0.0, "y": 0.0}),
+        (
+            "fields",
+            [{"Title": "Date of birth", "Value": "1985-03-12"}],
+            [{"Title": "Date of birth", "Value": "<DATE>"}],
+        ),
+        ("file", {"data": list(b"jo@ex.com")}, {"data": [0] * 9}),
+        ("channel", "@jsmith84", "<USERNAME>"),
         ("anything", 447700900123, 0),
         ("anything", 2025550142, 0),
         ("anything", 4.47700900123e11, 0.0),
@@ -54,6 +71,17 @@ def test_masked_with_no_settings(name, value, expected):
         ("created", 1772529304),
         ("ts", "1772529304120"),
         ("whenever", 1772529304120),
+        ("timestamp_ms", 1772529304120),
+        ("timeUnixNano", "1772529304120000000"),
+        ("created", "Jan 2, 2024 10:00:00 AM"),
+        ("last_login", "2024-01-02T10:00:00Z"),
+        ("email", {"opened_at": "2024-01-02 10:00:00 EST", "subject": "your bill"}),
+        ("total_tokens", 4821),
+        ("code", 401),
+        ("charset", "ISO-8859-1"),
+        ("timezone", "Europe/London"),
+        ("iso3166_alpha2", "GB"),
+        ("@timestamp", "2024-01-02T10:00:00Z"),
         ("amount", 12500000),
         ("price", "0.0075"),
         ("retries", 3),
@@ -74,6 +102,21 @@ def test_opaque_ids_keep_their_form_and_join():
     assert uuid.UUID(event["id"]) == uuid.UUID(event["parent"]) != uuid.UUID(UUID)
     assert event["trace"].startswith("k")
     assert str(event["user_id"]) == event["owner_id"] != "12"
+
+
+@pytest.mark.parametrize("value", ["U024BE7LH", "cus_NffrFeUfNV2Hib", "msg-7340100"])
+def test_an_id_joins_under_any_name(value):
+    event = plain({"user": value, "userid": value, "ids": {"any": value}})
+    assert event["user"] == event["userid"] == event["ids"]["any"] != value
+
+
+def test_an_events_own_name_is_not_spread_as_a_persons():
+    assert plain({"name": "message.delivered", "status": "delivered"})["status"] == "delivered"
+
+
+def test_a_long_key_does_not_multiply_memory():
+    plan = make_pipeline().process([record({"k" * 40_000: {"text": "perhaps or maybe"}})])
+    assert len(json.loads(plan[0].sends[0].value)["fields"][-1]["path"]) < 200
 
 
 def test_keys_that_mask_alike_stay_distinct():

@@ -8,7 +8,7 @@ import time
 from datetime import UTC, datetime
 
 from confluent_kafka import Producer, TopicPartition
-from confluent_kafka.admin import ConfigResource
+from confluent_kafka.admin import ConfigResource, NewPartitions
 
 from brokers import free_port
 from helpers import maskwire
@@ -167,6 +167,17 @@ def test_latest_is_remembered_even_if_nothing_arrives(stage):
     stage.produce({"seq": 1})
     stage.drain("--start", "latest")
     stage.produce({"seq": 2})
+    stage.drain("--start", "latest")
+    assert [message.value() for message in stage.read(stage.output)] == [b'{"seq":2}']
+
+
+def test_latest_does_not_skip_a_partition_that_was_added_later(stage):
+    stage.create(stage.input)
+    stage.produce({"seq": 1})
+    stage.drain("--start", "latest")
+    stage.admin.create_partitions([NewPartitions(stage.input, 2)])[stage.input].result()
+    wait_for(lambda: len(stage.partitions(stage.input)) == 2, "the new partition")
+    stage.produce({"seq": 2}, partition=1)
     stage.drain("--start", "latest")
     assert [message.value() for message in stage.read(stage.output)] == [b'{"seq":2}']
 

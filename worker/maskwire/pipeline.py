@@ -1,7 +1,7 @@
 """From records to outcomes. Knows nothing of Kafka."""
 
 import time
-from collections import deque
+from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -76,7 +76,7 @@ class Pipeline:
         self._model = tagger.version
         self._review, self._dead_letters = topics[settings.review], topics[settings.dead_letter]
         self._clock = clock
-        self._held_at: deque[float] = deque()
+        self._held_at: OrderedDict[str, float] = OrderedDict()
         self._lanes = {}
         for name in settings.input:
             policy, output = settings.policy_for(name), topics[settings.output_for(name)]
@@ -127,23 +127,24 @@ class Pipeline:
         if lane.masker.policy.unsure.action == "mask-and-review":
             output, copy = self._output(lane, event, risk, "copied"), self._review_item(lane, event, risk, "copy")
             return Outcome(Route.PUBLISHED, [output, copy] if copy.fits() else [output], "copied")
-        if note := "compacted" if lane.compacted else "over-cap" if self._is_over_cap() else "":
+        if note := "compacted" if lane.compacted else "over-cap" if self._is_over_cap(event.record) else "":
             return Outcome(Route.PUBLISHED, [self._output(lane, event, risk, note)], note)
         held = self._review_item(lane, event, risk, "held")
         if not held.fits():
             raise BadInputError("too-large-for-review", f"its review record is over the limit of {held.topic.name}")
-        self._held_at.append(self._clock())
+        self._held_at.setdefault(event.record.source, self._clock())
         return Outcome(Route.HELD, [held])
 
-    def _is_over_cap(self) -> bool:
-        while self._held_at and self._held_at[0] <= self._clock() - 60:
-            self._held_at.popleft()
-        return len(self._held_at) >= self._limits.max_held_per_minute
+    def _is_over_cap(self, record: Record) -> bool:
+        """A record that is read again, after an abort, counts once."""
+        while self._held_at and next(iter(self._held_at.values())) <= self._clock() - 60:
+            self._held_at.popitem(last=False)
+        return len(self._held_at) >= self._limits.max_held_per_minute and record.source not in self._held_at
 
     def _output(self, lane: _Lane, event: _Opened, risk: float, unsure: str) -> Send:
         record, decoded, plan = event
         masker = lane.masker
-        key, key_headers = output_key(record.key, record.headers, lane.codec, masker)
+        key, key_headers = output_key(record.key, record.headers, lane.codec, masker, lane.compacted)
         if key is None and lane.output.compacted:
             raise BadInputError("no-key", f"{lane.output.name} is compacted, and takes no record without a key")
         rewriter = masker.rewriter(record.key)

@@ -87,7 +87,10 @@ def _report(name: str, survey: Survey, pace: tuple[float, float]) -> None:
     shown = survey.usual_fields()
     for path, report in shown.items():
         table.add_row(
-            printable(path or "(value)"), _counted(report.treatments, "\n"), _counted(report.labels, "\n"), str(report.unsure)
+            printable(path or "(value)"),
+            _counted(report.treatments, "\n"),
+            _counted(report.labels, "\n"),
+            str(report.unsure),
         )
     Console(markup=False, highlight=False).print(table)
     if rare := len(survey.fields) - len(shown):

@@ -5,9 +5,10 @@ import math
 import random
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
+import re2
 from jsonschema import Draft7Validator, ValidationError, validators
 from referencing import Registry, Resource
 from referencing.jsonschema import DRAFT7
@@ -42,7 +43,9 @@ class JsonSchemaReader:
         # A schema's links are never fetched: only what the registry gave is known.
         known: Any = Registry().with_resources((n, Resource.from_contents(s, DRAFT7)) for n, s in named.items())
         kind = validators.validator_for(root, Draft7Validator)
-        checked = validators.extend(kind, {"format": _check_format})  # type: ignore[no-untyped-call]
+        checked = validators.extend(
+            kind, {"format": _check_format, "pattern": _check_pattern, "uniqueItems": _check_unique}
+        )  # type: ignore[no-untyped-call]
         self._validator = checked(root, registry=known, format_checker=kind.FORMAT_CHECKER)
         self._declared = set(_declared_names([root, *named.values()]))
 
@@ -84,6 +87,10 @@ class JsonSchemaReader:
             for inner in error.context:
                 if inner.relative_schema_path[0] == branch:
                     self._mend(box, original, inner)
+        elif error.validator == "uniqueItems" and isinstance(value, list):
+            value[:] = _distinct(value)
+        elif value is _MISSING:
+            return
         elif error.validator == "required" and isinstance(before, dict):
             required: Any = error.validator_value
             for name in (name for name in required if name not in value and name in before):
@@ -106,6 +113,32 @@ def _check_format(validator: Any, name: str, instance: Any, schema: Any) -> Iter
         is_ours = not instance or re.search(r"^<|^\*|^k\d\d_|<[A-Z]", instance)
         if is_ours or not validator.format_checker.conforms(instance, name):
             yield ValidationError("the format does not hold")
+
+
+def _check_pattern(_: Any, pattern: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    if isinstance(instance, str) and not _compiled(pattern).search(instance.encode(errors="replace").decode()):
+        yield ValidationError("the pattern does not match")
+
+
+@lru_cache(maxsize=1000)
+def _compiled(pattern: str) -> Any:
+    """RE2 where it can, since a placeholder is just what sets a loose pattern backtracking."""
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(pattern, options)
+    except re2.error:
+        return re.compile(pattern)
+
+
+def _check_unique(_: Any, wanted: bool, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    """In linear time, which jsonschema's own check is not."""
+    if wanted and isinstance(instance, list) and len(_distinct(instance)) < len(instance):
+        yield ValidationError("items repeat")
+
+
+def _distinct(items: list[Event]) -> list[Event]:
+    return list({json.dumps(item, sort_keys=True, default=str): item for item in items}.values())
 
 
 def _is_other_branch(error: ValidationError, original: list[Event]) -> bool:

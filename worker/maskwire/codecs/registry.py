@@ -27,6 +27,7 @@ class RegistryCodec:
 
     def __init__(self, settings: Mapping[str, str], plain: Codec) -> None:
         self._plain = plain
+        self._keys_are_framed = False
         # The caller does the waiting, and can be stopped meanwhile.
         config = {"max.retries": 0, "timeout": 5} | {k: int(v) if v.isdigit() else v for k, v in settings.items()}
         try:
@@ -41,9 +42,13 @@ class RegistryCodec:
 
     def decode_key(self, key: bytes, headers: Headers) -> Decoded | None:
         try:
-            return self._unframe(key, headers, "__key_schema_id") or self._plain.decode_key(key, headers)
+            decoded = self._unframe(key, headers, "__key_schema_id")
         except BadInputError:
+            if self._keys_are_framed or any(name == "__key_schema_id" for name, _ in headers):
+                raise
             return None  # A binary key, such as a number, can start as a frame does.
+        self._keys_are_framed |= decoded is not None
+        return decoded or self._plain.decode_key(key, headers)
 
     def _unframe(self, data: bytes, headers: Headers, header_name: str) -> Decoded | None:
         header = next((value for name, value in reversed(headers) if name == header_name), None)
@@ -92,7 +97,7 @@ class RegistryCodec:
 
 
 def _get(client: SchemaRegistryClient, frame: bytes, form: str | None) -> Schema:
-    with _asking():
+    with _asking(client):
         if frame[0] == 1:
             return client.get_schema_by_guid(str(uuid.UUID(bytes=frame[1:])), fmt=form)
         if (schema_id := struct.unpack(">i", frame[1:])[0]) <= 0:
@@ -106,7 +111,7 @@ def _references(
     """Every schema that this one refers to, by name, each after those that it needs."""
     for reference in schema.references or ():
         if reference.name and reference.subject and reference.version and reference.name not in found:
-            with _asking():
+            with _asking(client):
                 needed = client.get_version(reference.subject, reference.version, True, form).schema
             _references(client, needed, form, found)
             found[reference.name] = needed.schema_str or ""
@@ -120,9 +125,16 @@ def _parsed(kind: Callable[[str, dict[str, str]], Reader], schema: Schema, refer
         raise BadInputError("bad-schema", f"the record's schema cannot be read ({type(error).__name__})") from None
 
 
+def _answers(client: SchemaRegistryClient) -> bool:
+    try:
+        return isinstance(client.get_schema_types(), list)
+    except (SchemaRegistryError, httpx.HTTPError, OSError, ValueError):
+        return False
+
+
 @contextmanager
-def _asking() -> Iterator[None]:
-    """Only the registry's own "not found" blames the record. A proxy's 404 does not."""
+def _asking(client: SchemaRegistryClient) -> Iterator[None]:
+    """Only a refusal by a working registry blames the record. A proxy's 404 does not."""
     try:
         yield
     except SchemaRegistryError as error:
@@ -130,6 +142,8 @@ def _asking() -> Iterator[None]:
             raise BadInputError("unknown-schema", "the registry does not have the record's schema") from None
         if error.http_status_code in (401, 403):
             raise SetupError(f"the Schema Registry refuses our credentials (HTTP {error.http_status_code})") from None
+        if error.http_status_code in (400, 404, 405, 422) and _answers(client):
+            raise BadInputError("unknown-schema", "the registry does not know the record's kind of id") from None
         raise UnavailableError(f"the Schema Registry answers HTTP {error.http_status_code}") from None
     except (httpx.HTTPError, OSError, ValueError) as error:
         raise UnavailableError(f"the Schema Registry does not answer ({type(error).__name__})") from None

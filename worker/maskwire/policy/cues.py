@@ -18,8 +18,11 @@ class Role(Enum):
 
 
 class Cue(NamedTuple):
+    """`label` masks whatever the field holds. `hint` masks only what has the form of that label."""
+
     role: Role
     label: str | None = None
+    hint: str | None = None
 
 
 def _words(text: str) -> frozenset[str]:
@@ -32,7 +35,7 @@ _PERSONAL = {
     "displayname realname legalname preferredname profilename fname lname cardholder accountholder",
     "LOCATION": "address addr addressline street streetname streetnumber housenumber city town zip zipcode postcode "
     "postalcode pincode lat latitude lon lng longitude latlng latlon latlong coordinates coords geo gps geohash "
-    "location geolocation",
+    "location geolocation postal",
     "EMAIL": "email emailaddress emailaddr emailid mail",
     "PHONE": "phone telephone tel mobile msisdn cellphone fax callerid contactnumber whatsapp waid",
     "USERNAME": "username screenname login handle upiid vpa",
@@ -46,7 +49,16 @@ _PERSONAL = {
 }
 _LABEL_BY_ENDING = {ending: label for label, endings in _PERSONAL.items() for ending in endings.split()}
 _FILLERS = _words("number numbers num no nr value str raw e list")
-_BIRTH = _words("dob birth birthday birthdate dateofbirth born bday yob")
+_HINTS = {
+    "SECRET": "otp pin cvv cvc password passcode code",
+    "IDENTIFIER": "ssn passport",
+    "PHONE": "phone mobile cell msisdn ani",
+    "LOCATION": "lat latitude lon lng longitude position postal zip",
+}
+_HINT_BY_WORD = {word: label for label, words in _HINTS.items() for word in words.split()}
+_BIRTH = re.compile(r"birth|dateofb|bday|bdate|^(?:born|yob)|^dob|dobs?$|geburt|nacimiento|naissance")
+_SECRET_CODES = _words("verify reset login activation door entry recovery backup")
+_TIME_UNITS = _words("ms us ns s millis micros nano nanos unix utc sec secs iso")
 _PEOPLE = _words(
     "customer user sender recipient receiver contact client patient member person agent driver author owner holder "
     "caller payee payer beneficiary guest passenger employee subscriber from to account billing shipping profile "
@@ -61,20 +73,20 @@ _ROLES = {
     Role.PARTY: "from to sender recipient receiver caller callee src dst destination originator number contact",
     Role.ID: "id ids sid uuid guid uid ref reference key",
     Role.TIME: "at on time timestamp ts date datetime created updated modified sent received delivered expires expiry "
-    "epoch millis since until",
+    "epoch scts millis since until",
     Role.MEASURE: "amount price cost total subtotal balance fee tax count size bytes length duration "
     "latency ms seconds "
     "ttl segments parts quantity qty score rate ratio cents credits offset sequence seq index attempt attempts retries "
-    "nanos units port mcc mnc mccmnc media version",
+    "nanos units port mcc mnc mccmnc network version",
     Role.ENUM: "status stat state type kind direction channel currency encoding charset priority event "
     "action level language "
     "lang locale method provider reason category source mode result unit format protocol platform env environment "
-    "tier role class country region timezone outcome stage route",
+    "tier role class country region timezone outcome stage route topic object template operator",
 }
 _ROLE_BY_WORD = {word: role for role, words in _ROLES.items() for word in words.split()}
 _NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-SCHEMA_WORDS = frozenset({*_LABEL_BY_ENDING, *_FILLERS, *_BIRTH, *_PEOPLE, *_THINGS, *_ROLE_BY_WORD}) | _words(
-    "name first last code max min sum avg meta data info long line is has bill grant"
+SCHEMA_WORDS = frozenset({*_LABEL_BY_ENDING, *_FILLERS, *_PEOPLE, *_THINGS, *_ROLE_BY_WORD}) | _words(
+    "name first last code max min sum avg meta data info long line is has bill grant dob birth peer raw done"
 )
 
 
@@ -86,20 +98,53 @@ def cue_of(name: str, parent: str) -> Cue:
     words, around = name_words(name), name_words(parent)[-1:]
     if not words:
         return Cue(Role.UNKNOWN)
-    if _BIRTH.intersection(words):
+    if _BIRTH.search("".join(words)):
         return Cue(Role.BIRTH, "DATE")
-    if label := _personal_label(words, around):
-        return Cue(Role.PERSONAL, label)
-    last = words[-1]
-    if last in ("name", "names", "code"):
-        owner = (words[-2:-1] or around or [""])[0]
-        if owner in _THINGS or owner.removesuffix("s") in _THINGS:
-            return Cue(Role.MEASURE if last == "code" else Role.UNKNOWN)
-        if len(words) == 1 or (last != "code" and owner in _PEOPLE):
-            return Cue(Role.PERSONAL, "SECRET" if last == "code" else "PERSON")
-    if words[0] == "num":
+    if len(words) > 1 and words[0] in ("num", "total", "count"):
         return Cue(Role.MEASURE)
-    return Cue(_ROLE_BY_WORD.get(last) or _ROLE_BY_WORD.get(last.removesuffix("s"), Role.UNKNOWN))
+    if words in (["last", "login"], ["first", "login"]):
+        return Cue(Role.TIME)
+    if label := _personal_label(words, around) or _owned_label(words, around):
+        return Cue(Role.PERSONAL, label)
+    if words[-1] == "code" and _is_thing((words[-2:-1] or around or [""])[0]):
+        return Cue(Role.MEASURE)
+    hint = next(filter(None, map(_HINT_BY_WORD.get, words)), None)
+    return Cue(_role(words), None, "CARD" if name.lower().endswith("last4") else hint)
+
+
+def inherit(outer: Cue, own: Cue) -> Cue:
+    """Inside `address`, `line1` is an address; its `type`, `id` and `updated_at` are what they say."""
+    if own.label:
+        return own
+    if outer.role is Role.BIRTH or (outer.role is Role.ID and own.role is Role.UNKNOWN):
+        return outer
+    # An object named `email` or `whatsapp` is as often a whole message as an address.
+    if outer.label not in (None, "EMAIL", "PHONE") and own.role in (Role.UNKNOWN, Role.PARTY, Role.TEXT):
+        return outer
+    return own._replace(hint=own.hint or outer.label or outer.hint)
+
+
+def _role(words: list[str]) -> Role:
+    last = words[-1]
+    if _ROLE_BY_WORD.get(next((word for word in reversed(words) if word not in _TIME_UNITS), "")) is Role.TIME:
+        return Role.TIME
+    if last.endswith("id") and last[:-2] in SCHEMA_WORDS:
+        return Role.ID
+    return _ROLE_BY_WORD.get(last) or _ROLE_BY_WORD.get(last.removesuffix("s"), Role.UNKNOWN)
+
+
+def _is_thing(word: str) -> bool:
+    return word in _THINGS or word.removesuffix("s") in _THINGS
+
+
+def _owned_label(words: list[str], around: list[str]) -> str | None:
+    """A `name` or a `code` is personal or not by whose it is."""
+    owner = (words[-2:-1] or around or [""])[0]
+    if words[-1] not in ("name", "names", "code") or _is_thing(owner):
+        return None
+    if words[-1] == "code":
+        return "SECRET" if owner in _SECRET_CODES else None
+    return "PERSON" if len(words) == 1 or owner in _PEOPLE else None
 
 
 def _personal_label(words: list[str], around: list[str]) -> str | None:

@@ -59,5 +59,8 @@ def shifted_epoch(epoch: int, days: int) -> int:
 
 def month_of_epoch(epoch: int) -> int:
     unit = epoch_unit(epoch)
-    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=epoch // unit)
+    try:
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=epoch // unit)
+    except OverflowError:
+        return 0
     return int(datetime(moment.year, moment.month, 1, tzinfo=UTC).timestamp()) * unit

@@ -3,7 +3,8 @@
 import logging
 import re
 
-from maskwire.policy.cues import SCHEMA_WORDS, Cue, Role, cue_of, name_words
+from maskwire.errors import BadInputError
+from maskwire.policy.cues import SCHEMA_WORDS, Cue, Role, cue_of, inherit, name_words
 from maskwire.settings.policy import Fields, Operator
 
 log = logging.getLogger(__name__)
@@ -11,6 +12,8 @@ ITEM = "[]"
 _ANY_ITEMS = r"(?:\.\[\])*"
 _MOST_REMEMBERED = 20_000
 _LONGEST_REMEMBERED = 200
+# Every value holds its path, so a long one would multiply the memory that an event takes.
+_LONGEST_NAME, _LONGEST_PATH = 128, 1024
 PSEUDONYM = Operator(kind="pseudonym")
 
 
@@ -53,7 +56,7 @@ class FieldTree:
                 # Events that use ids as keys have no end of places.
                 self._remembered = 0
                 self.root.children.clear()
-            if len(field.path) <= _LONGEST_REMEMBERED:
+            if len(parent.path) + len(name) <= _LONGEST_REMEMBERED:
                 parent.children[name] = field
         return field
 
@@ -73,12 +76,19 @@ class FieldTree:
         elif name == ITEM:
             field = Field(parent.name, f"{parent.path}.{ITEM}", parent.cue, parent.operator)
         else:
+            step = name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"
             field = Field(
-                name, f"{parent.path}.{name}", _inherit(parent.cue, cue_of(name, parent.name)), parent.operator
+                step, f"{parent.path}.{step}", inherit(parent.cue, cue_of(name, parent.name)), parent.operator
             )
+            if len(field.path) > _LONGEST_PATH:
+                raise BadInputError("too-deep", f"the path to a value is longer than {_LONGEST_PATH} characters")
             words = name_words(name)
             common = (
-                bool(words) and name.isascii() and SCHEMA_WORDS.issuperset(words) and not re.search(r"\d{3}|@", name)
+                bool(words)
+                and len(name) <= 80
+                and name.isascii()
+                and SCHEMA_WORDS.issuperset(words)
+                and not re.search(r"\d{3}|@", name)
             )
             field.trusted_name = parent.whole_tree or name in self._named or common
         for path, pattern in self._patterns.items():
@@ -96,12 +106,3 @@ class FieldTree:
             if path in settings.labels or path in settings.text:
                 field.cue = Cue(Role.PERSONAL, settings.labels[path]) if path in settings.labels else Cue(Role.TEXT)
         return field
-
-
-def _inherit(outer: Cue, own: Cue) -> Cue:
-    """Inside `address`, `line1` is an address; its `type`, `id` and `updated_at` are what they say."""
-    if outer.role is Role.BIRTH and own.role is not Role.PERSONAL:
-        return outer
-    if outer.role is Role.PERSONAL and own.role in (Role.UNKNOWN, Role.PARTY, Role.TEXT):
-        return outer
-    return own

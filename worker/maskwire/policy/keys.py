@@ -11,13 +11,18 @@ from maskwire.values import Event, Struct, Symbol
 _MAX_DEPTH = 16
 
 
-def output_key(key: bytes | None, headers: Headers, codec: Codec, masker: Masker) -> tuple[bytes | None, Headers]:
-    """The key to publish, and the headers that its framing needs."""
+def output_key(
+    key: bytes | None, headers: Headers, codec: Codec, masker: Masker, compacted: bool
+) -> tuple[bytes | None, Headers]:
+    """The key to publish, and the headers that its framing needs.
+
+    On a compacted topic, two keys with one pseudonym would delete each other's records.
+    """
     action = masker.policy.keys.action
     if key is None or action == "drop":
         return None, ()
     if (decoded := codec.decode_key(key, headers)) is None:
-        return (key if action == "keep" else masker.pseudonyms.of_bytes(key)), ()
+        return (key if action == "keep" else masker.pseudonyms.of_bytes(key, distinct=compacted)), ()
     if action == "keep":
         return key, decoded.headers
     return decoded.encode(_pseudonymize(decoded.event, masker.rewriter(None), 0)), decoded.headers

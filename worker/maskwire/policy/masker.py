@@ -12,6 +12,7 @@ from maskwire.detect.taggers.protocol import Reading, Tagger
 from maskwire.detect.terms import Terms
 from maskwire.errors import BadInputError, WorkerError
 from maskwire.labels import CONTEXT
+from maskwire.policy.cues import SCHEMA_WORDS, name_words
 from maskwire.policy.fields import FieldTree
 from maskwire.policy.operators import Rewriter
 from maskwire.policy.plan import BLOB, Kind, Plan, Text
@@ -23,6 +24,8 @@ from maskwire.values import Event
 _MOST_REMEMBERED = 20_000
 _SURE_OF_A_WORD = 0.9
 _LONGEST_KNOWN_VALUE = 200
+# Field names of JSON-LD and of log shippers, which look like handles.
+_RESERVED_NAMES = ("@id", "@type", "@context", "@class", "@timestamp", "@version", "@metadata", "@value", "@graph")
 
 
 class Masker:
@@ -117,11 +120,19 @@ def event_risk(plan: Plan) -> float:
 
 def _known_values(plan: Plan) -> list[tuple[str, str]]:
     """What the event's own fields give away, such as `customer.name`."""
-    known = ((str(whole.value), whole.label or "IDENTIFIER") for whole in plan.wholes if whole.label != BLOB)
-    # A short id, such as 12, is also every count of 12.
-    return [
-        (v, label) for v, label in known if len(v) <= _LONGEST_KNOWN_VALUE and (label != "IDENTIFIER" or len(v) > 5)
-    ]
+    known = []
+    for whole in plan.wholes:
+        value, label = str(whole.value), whole.label or "IDENTIFIER"
+        # A short id, such as 12, is also every count of 12, and a name like `message.sent` is nobody's.
+        too_common = len(value) <= 5 if label == "IDENTIFIER" else _is_schema_word(value)
+        if label != BLOB and len(value) <= _LONGEST_KNOWN_VALUE and not too_common:
+            known.append((value, label))
+    return known
+
+
+def _is_schema_word(text: str) -> bool:
+    words = name_words(text)
+    return len(words) > 1 and " " not in text and SCHEMA_WORDS.issuperset(words)
 
 
 def _sure_spans(draft: Draft, kind: Kind) -> list[Span]:
@@ -134,7 +145,7 @@ def _sure_spans(draft: Draft, kind: Kind) -> list[Span]:
         and (
             (span.label in labels and span.score >= _SURE_OF_A_WORD and span.end - span.start > 3)
             if span.source == MODEL
-            else span.source not in ("bare-link", "domain", "handle")
+            else span.source not in ("bare-link", "domain") and draft.normalized.text not in _RESERVED_NAMES
         )
     ]
 

@@ -13,7 +13,7 @@ from maskwire.detect.normalize import Normalized
 from maskwire.detect.rules import find_by_rules
 from maskwire.errors import BadInputError
 from maskwire.policy import shapes
-from maskwire.policy.cues import Role
+from maskwire.policy.cues import SCHEMA_WORDS, Cue, Role, cue_of, name_words
 from maskwire.policy.fields import ITEM, PSEUDONYM, Field, FieldTree
 from maskwire.policy.operators import PLACEHOLDER
 from maskwire.settings.policy import Operator
@@ -22,7 +22,9 @@ from maskwire.values import Event, ExactNumber, Struct, Symbol
 BLOB = "BLOB"
 _NUMBERS = (int, float, Decimal, ExactNumber)
 _LEAVES = (str, *_NUMBERS, bytes, date, time, uuid.UUID)
-_PAIR_NAMES = ("name", "key", "field", "label", "type")
+_PAIR_NAMES = ("name", "key", "field", "label", "type", "title", "id")
+_PAIR_VALUES = frozenset(("value", "Value", "values", "Values"))
+_BYTE_NAMES = ("data", "bytes", "buffer", "raw", "payload", "content", "body")
 
 
 class Kind(Enum):
@@ -87,41 +89,54 @@ class Plan:
         if isinstance(value, dict):
             return self._members(value, place, depth + 1)
         item = self._fields.child(place, ITEM)
-        if _is_position(value) and item.cue.role is Role.UNKNOWN and not (item.keep or item.operator or item.drop):
-            return [self._entity(number, "LOCATION", item) for number in value]
-        return [] if item.drop else [self._walk(element, item, depth + 1) for element in value]
+        if item.drop:
+            return []
+        if not (item.keep or item.operator or item.cue.label) and item.cue.role is not Role.MEASURE:
+            if len(value) in (2, 3) and shapes.is_position(
+                *(str(v) if isinstance(v, _LEAVES) else "" for v in value[:2])
+            ):
+                return [
+                    self._entity(v, "LOCATION", item) if isinstance(v, _LEAVES) else self._walk(v, item, depth + 1)
+                    for v in value
+                ]
+            if place.name.lower() in _BYTE_NAMES and shapes.is_text_in_bytes(value):
+                return [0] * len(value)
+        return [self._walk(element, item, depth + 1) for element in value]
 
     def _members(self, members: dict[Any, Any], place: Field, depth: int) -> Members:
         named_by_schema = isinstance(members, Struct)
-        pair_name = next((n for n in _PAIR_NAMES if n in members), None) if "value" in members else None
+        paired = {} if _PAIR_VALUES.isdisjoint(members) else self._paired(members, place)
         pairs = []
         for key, value in members.items():
             child = self._fields.child(place, str(key))
             if child.drop:
                 continue
-            planned_key = key if named_by_schema or child.trusted_name else self._key(key, child)
-            if pair_name and key in (pair_name, "value") and not (child.keep or child.operator):
-                child = self._in_pair(members[pair_name], key, place, child)
+            planned_key = key if named_by_schema or child.trusted_name else self._key(key, place)
+            if key in paired and not (child.keep or child.operator):
+                child = Field(child.name, child.path, paired[key], None)
             pairs.append((planned_key, self._walk(value, child, depth)))
         return Members(pairs, type(members) if named_by_schema else dict)
 
-    def _in_pair(self, name: Any, key: str, place: Field, child: Field) -> Field:
+    def _paired(self, members: dict[Any, Any], place: Field) -> dict[Any, Cue]:
         """In `{"name": "pin", "value": 4821}`, the name is the cue for the value."""
-        named = self._fields.child(place, name) if isinstance(name, str) and shapes.is_word_like(name) else child
-        if named is child or named.cue.role is Role.UNKNOWN:
-            return child
-        if key == "value":
-            return Field(named.name, child.path, named.cue, None) if named.cue.label else child
-        return Field(child.name, child.path, child.cue._replace(role=Role.ENUM, label=None), None)
+        for key, name in members.items():
+            if str(key).lower() in _PAIR_NAMES and isinstance(name, str) and len(name) < 40:
+                cue = cue_of(name, place.name)
+                if cue.label or cue.hint or cue.role is Role.ID:
+                    plain = SCHEMA_WORDS.issuperset(name_words(name))
+                    return dict.fromkeys(_PAIR_VALUES, cue) | ({key: Cue(Role.ENUM)} if plain else {})
+        return {}
 
-    def _key(self, key: Any, place: Field) -> Any:
-        path = place.path.rpartition(f".{key}")[0] + ".*"
+    def _key(self, key: Any, parent: Field) -> Any:
+        path = parent.path + ".*"
         written = str(key)
         if shapes.is_timestamp(written) or (written.isascii() and written.isdigit() and len(written) < 4):
             return key
+        if shapes.is_word_like(written):
+            return self._text(written, Kind.KEY, path)
         if not isinstance(key, str) or shapes.is_opaque_id(written) or shapes.NUMBER.fullmatch(written):
             return self._whole(key, None, PSEUDONYM, path)
-        return self._text(written, Kind.KEY if shapes.is_word_like(written) else Kind.PROSE, path)
+        return self._text(written, Kind.PROSE, path)
 
     def _leaf(self, value: Any, place: Field, depth: int) -> Any:
         if place.keep and self._fields.unmatched:
@@ -137,6 +152,8 @@ class Plan:
             return value
         if place.cue.label:
             return self._entity(value, place.cue.label, place)
+        if place.cue.hint and isinstance(value, (str, *_NUMBERS)) and shapes.fits_hint(str(value), place.cue):
+            return self._entity(value, place.cue.hint, place)
         return self._by_form(value, place, depth)
 
     def _entity(self, value: Any, label: str, place: Field) -> Any:
@@ -174,10 +191,14 @@ class Plan:
             vouched = role is not Role.UNKNOWN or not (text.isdigit() and 3 < len(text) < 7)
             if vouched and shapes.NUMBER.fullmatch(text) and shapes.is_harmless_number(text, role):
                 return text
-        if shapes.UUID.fullmatch(text) or (role is not Role.TEXT and shapes.is_opaque_id(text)):
-            return self._whole(text, None, PSEUDONYM, place.path)
+        if role is Role.PARTY and shapes.PHONE.fullmatch(text):
+            return self._entity(text, "PHONE", place)
+        if role in (Role.ENUM, Role.MEASURE) and shapes.is_setting(text):
+            return text
         if role in (Role.ENUM, Role.MEASURE) and shapes.is_word_like(text):
             return self._text(text, Kind.ENUM, place.path)
+        if shapes.UUID.fullmatch(text) or (role is not Role.TEXT and shapes.is_opaque_id(text)):
+            return self._whole(text, None, PSEUDONYM, place.path)
         if shapes.is_blob(text):
             return self._whole(text, BLOB, PLACEHOLDER, place.path)
         return self._text(text, Kind.PROSE, place.path)
@@ -196,11 +217,6 @@ class Plan:
     def _whole(self, value: Any, label: str | None, operator: Operator | None, path: str) -> Whole:
         self.wholes.append(Whole(value, label, operator, path))
         return self.wholes[-1]
-
-
-def _is_position(values: list[Any]) -> bool:
-    numbers = len(values) in (2, 3) and all(isinstance(value, _NUMBERS) for value in values)
-    return numbers and shapes.is_position(str(values[0]), str(values[1]))
 
 
 def _guess_label(value: Any, role: Role) -> str:

@@ -14,6 +14,7 @@ _INTEGER = re.compile(r"-?[0-9]+")
 _SCHEME = re.compile(r"(?i)^(?:tel|sms|whatsapp|mailto):")
 _PHONE = re.compile(r"(?!(?:\d{1,3}\.){3}\d{1,3}$)\(?\+?(?:[-.() ]{0,3}[0-9]){7,17}")
 _STREET_WORDS = {"st": "street", "rd": "road", "ave": "avenue", "ln": "lane", "blvd": "boulevard", "apt": "apartment"}
+_ONE_SPELLING = re.compile(rf"\+?[0-9]+|[^\s@]+@[^\s@]+|{UUID.pattern}")
 _HASH_DIGITS = 10**14
 
 
@@ -42,11 +43,14 @@ class Pseudonyms:
         """Below 2**53, so that every JSON reader holds it exactly."""
         return self._digits(self.digest("pseudonym", self.canonical(text).encode()))
 
-    def of_bytes(self, value: bytes) -> bytes:
-        try:
-            return self.of_text(value.decode()).encode()
-        except UnicodeDecodeError:
-            return self._token(self.digest("pseudonym", value)).encode()
+    def of_bytes(self, value: bytes, distinct: bool = False) -> bytes:
+        """Text gets the pseudonym that it gets in a field. With `distinct`, phrases and loose digits are not folded."""
+        text = value.decode(errors="surrogateescape")
+        # A binary number can look like text with odd spaces.
+        is_text = text.isprintable() and text == text.strip()
+        if is_text and not (distinct and self.canonical(text) != text and not _ONE_SPELLING.fullmatch(text)):
+            return self.of_text(text).encode()
+        return self._token(self.digest("bytes", value)).encode()
 
     def canonical(self, text: str) -> str:
         """One spelling for a phone number, an e-mail address, a UUID or a phrase. Other ids keep their case."""

@@ -2,24 +2,31 @@
 
 import re
 
-from maskwire.policy.cues import Role
+from maskwire.policy.cues import Cue, Role
 
 UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _CLOCK = r"(?:[01]?\d|2[0-4]):[0-5]\d(?::[0-6]\d(?:[.,]\d{1,9})?)?(?: ?[AP]M)?"
-_ZONE = r"(?: ?(?:Z|UTC|GMT|[+-][01]\d:?(?:\d\d)?)){0,2}"
+_ZONE = r"(?: ?(?:Z|UTC|[A-Z]{1,3}T|[+-][01]\d:?(?:\d\d)?)){0,2}"
+_YEAR, _DAY = r"(?:19|20)\d\d", r"[0-3]?\d"
+_MONTH = r"(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember)?)"
 _TIMESTAMP = re.compile(
-    rf"(?:(?:19|20)\d\d[-/](?:0\d|1[0-2])[-/][0-3]\d|[0-3]?\d[/.][0-3]?\d[/.](?:19|20)\d\d"
-    rf"|(?:[A-Z][a-z]{{2}}, )?[0-3]?\d (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) (?:19|20)\d\d)"
-    rf"(?:[Tt ]{_CLOCK}{_ZONE})?|{_CLOCK}{_ZONE}|20\d{{6}}T\d{{6}}{_ZONE}"
+    rf"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(?:{_YEAR}[-/.](?:0\d|1[0-2])[-/.][0-3]\d|{_DAY}[-/.]{_DAY}[-/.]{_YEAR}"
+    rf"|{_DAY}[- ]{_MONTH}[- ]{_YEAR}|{_MONTH} {_DAY},? {_YEAR}|{_MONTH} {_DAY} {_CLOCK}{_ZONE} {_YEAR})"
+    rf"(?:(?:[Tt]|,? ){_CLOCK}{_ZONE})?|{_CLOCK}{_ZONE}|20\d{{6}}T\d{{6}}{_ZONE}"
 )
+_SETTING = re.compile(
+    r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific)/[A-Z]\w{2,20}|v?\d{1,3}(?:\.\d{1,4}){2}"
+)
+PHONE = re.compile(r"\+?\(?\d(?:[-. ()]{0,2}\d){6,14}")
 _COMPACT_TIMESTAMP = re.compile(r"(?:20)?[1-4]\d(?:0[1-9]|1[0-2])[0-3]\d(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?")
 _TOKEN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_:=-]{7,63}")
-_ID_RUN = re.compile(r"\d{4}|\d[A-Za-z]{1,8}\d[A-Za-z0-9]{0,8}\d")
+_INTERLEAVED = r"\d[A-Za-z]{1,8}\d[A-Za-z0-9]{0,8}\d|\d{3}[A-Z]{2}\d|^[a-z]{2,6}_(?=\w*\d)(?=\w*[A-Z])[A-Za-z0-9]{12}"
+_ID_RUN = re.compile(rf"\d{{4}}|{_INTERLEAVED}")
 _BLOB = re.compile(r"data:[\w/+.-]*;base64,.*|(?:[A-Za-z0-9+/_-]{60,80}\r?\n)*+[A-Za-z0-9+/_-]*+={0,2}\s?", re.DOTALL)
 _SCRAMBLED = re.compile(r"\d[A-Za-z]|[a-z][A-Z]{2}|[+=]")
 _WORD_LIKE = re.compile(r"[A-Za-z_$@#][A-Za-z0-9_.:/+-]{0,63}")
-_LONG_DIGITS = re.compile(r"\d{4}")
+_NO_WORD = re.compile(rf"(?:\d\D*){{6}}|{_INTERLEAVED}")
 _DEGREES = re.compile(r"-?\d{1,3}\.\d{3,}")
 _SHORTEST_BLOB = 24
 _EPOCH_DIGITS = (10, 13, 16, 19)
@@ -44,24 +51,52 @@ def is_blob(text: str) -> bool:
 
 def is_word_like(text: str) -> bool:
     """As field names and enum values are."""
-    return bool(_WORD_LIKE.fullmatch(text)) and not _LONG_DIGITS.search(text)
+    return bool(_WORD_LIKE.fullmatch(text)) and not _NO_WORD.search(text)
 
 
 def is_harmless_number(text: str, role: Role) -> bool:
     """Whether a number is too short to point at anyone, or is the time or amount that its name promises."""
-    whole, _, fraction = text.lstrip("-").lower().partition("e")[0].partition(".")
-    if "e" in text.lower() and "e-" not in text.lower():
-        return role is Role.MEASURE
+    whole, _, fraction = (f"{float(text):f}" if "e" in text.lower() else text).lstrip("-").partition(".")
     if role is Role.MEASURE:
         return len(whole) < 13
     if len(whole) < 7:
         return role is not Role.PARTY or len(whole) < 4 or bool(fraction)
     if role is Role.TIME:
-        return (len(whole) in _EPOCH_DIGITS and whole < "3") or bool(_COMPACT_TIMESTAMP.fullmatch(whole))
+        return (len(whole) in _EPOCH_DIGITS and whole < "21") or bool(_COMPACT_TIMESTAMP.fullmatch(whole))
     # Without a name to vouch for it, only 2014 to 2033: phone numbers have these lengths too.
     return role is Role.UNKNOWN and len(whole) in (10, 13) and "14" <= whole < "2"
 
 
+def is_setting(text: str) -> bool:
+    """A time zone or a version."""
+    return bool(_SETTING.fullmatch(text))
+
+
+def fits_hint(text: str, cue: Cue) -> bool:
+    """Whether a value under a name such as `otp_sent` or `phone_home` has the form that the name hints at."""
+    is_time = is_timestamp(text) or (cue.role is Role.TIME and len(text) > 9 and _is_epoch(text))
+    if cue.role in (Role.ID, Role.MEASURE) or is_time or (" " in text.strip() and cue.hint != "PHONE"):
+        return False
+    if cue.hint == "PHONE":
+        return bool(PHONE.fullmatch(text))
+    digits = sum(map(str.isdigit, text))
+    if cue.hint == "LOCATION":
+        return bool(_DEGREES.fullmatch(text)) or (text.isalnum() and digits > 0 and (digits > 3 or not text.isdigit()))
+    return cue.hint != "EMAIL" and len(text) < 64 and (digits > 3 or (digits > 0 and any(map(str.islower, text))))
+
+
+def _is_epoch(text: str) -> bool:
+    return bool(NUMBER.fullmatch(text)) and is_harmless_number(text, Role.TIME)
+
+
+def is_text_in_bytes(values: list[object]) -> bool:
+    """As a Node.js Buffer is written in JSON."""
+    return len(values) >= 8 and all(type(value) is int and 32 <= value < 256 for value in values)
+
+
 def is_position(first: str, second: str) -> bool:
     """Two numbers that could be degrees. Two below 1 are more likely probabilities."""
-    return bool(_DEGREES.fullmatch(first) and _DEGREES.fullmatch(second)) and 1 < max(abs(float(first)), abs(float(second))) <= 180
+    return (
+        bool(_DEGREES.fullmatch(first) and _DEGREES.fullmatch(second))
+        and 1 < max(abs(float(first)), abs(float(second))) <= 180
+    )

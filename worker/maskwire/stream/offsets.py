@@ -32,14 +32,16 @@ def bounds(consumer: Consumer, place: Place) -> tuple[int, int]:
 
 
 def start_offsets(consumer: Consumer, settings: Settings, topics: Topics) -> dict[Place, int]:
-    """For partitions that the group has no offset for. One that is not listed starts at its beginning.
+    """For the topics that the group is new to. A partition that is not listed starts at its beginning.
 
     They are fixed now, so that `latest` does not move while the group forms.
     """
     if settings.start == "earliest":
         return {}
-    offsets = {place: bounds(consumer, place)[1] for place in places(topics[name] for name in settings.input)}
-    if isinstance(settings.start, datetime):
+    # In a group that has read a topic before, a partition without an offset was added since.
+    new_topics = [topics[name] for name in settings.input if _is_new_to(consumer, topics[name])]
+    offsets = {place: bounds(consumer, place)[1] for place in places(new_topics)}
+    if offsets and isinstance(settings.start, datetime):
         moment = int(settings.start.timestamp() * 1000)
         found = consumer.offsets_for_times([TopicPartition(*place, max(moment, 0)) for place in offsets], TIMEOUT)
         offsets |= {
@@ -57,6 +59,14 @@ def committed_offsets(consumer: Consumer, wanted: Iterable[Place], timeout: floa
     return {(partition.topic, partition.partition): partition.offset for partition in found if partition.offset >= 0}
 
 
+def _is_new_to(consumer: Consumer, topic: Topic) -> bool:
+    """Waits out an open transaction that holds the group's offsets, and a coordinator that is starting."""
+    try:
+        return not committed_offsets(consumer, places([topic]), 6 * TIMEOUT)
+    except KafkaException as error:
+        raise SetupError(f"cannot read the group's offsets: {error.args[0].str()}") from None
+
+
 def warn_if_output_will_repeat(consumer: Consumer, settings: Settings, topics: Topics) -> None:
     if settings.start != "earliest":
         return
@@ -65,7 +75,7 @@ def warn_if_output_will_repeat(consumer: Consumer, settings: Settings, topics: T
             if committed_offsets(consumer, places([topics[name]]), TIMEOUT / 5):
                 continue
         except KafkaException:
-            continue  # An open transaction holds them, so the group is not new.
+            continue  # An open transaction holds them, so the group is not new. A warning is not worth waiting for.
         output = topics[settings.output_for(name)]
         if any(low < high for low, high in (bounds(consumer, place) for place in places([output]))):
             log.warning(
