@@ -1,8 +1,9 @@
 PYTHON ?= python3
+DATA ?= $(if $(MASKWIRE_TEST_SHARED),$(MASKWIRE_TEST_SHARED)/data)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/base-installed
 	$(BIN)/maskwire demo
@@ -15,6 +16,10 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check . deploy/local-kafka
 	$(BIN)/mypy
 
+bench: .venv/bench-installed
+	$(if $(DATA),,$(error set DATA to the folder of messages; see docs/performance.md))
+	$(BIN)/python benchmarks/compare.py $(DATA) $(BENCH_FLAGS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -25,3 +30,7 @@ $(BIN)/python:
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
 	touch $@ .venv/base-installed
+
+.venv/bench-installed: .venv/dev-installed
+	$(INSTALL) '.[bench]'
+	touch $@

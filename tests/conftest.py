@@ -8,7 +8,7 @@ from brokers import broker_address
 from helpers import unavailable
 from local_registry import LocalRegistry
 from maskwire.detect.taggers.loading import load_tagger
-from maskwire.settings.model import TaggerSettings
+from maskwire.settings.model import Settings, TaggerSettings
 from real_kafka import Stage
 
 settings.register_profile(
@@ -26,7 +26,7 @@ def no_settings_from_outside(monkeypatch):
 
 @pytest.fixture(scope="session")
 def shipped():
-    return load_tagger("default", "cpu", TaggerSettings(threads=1))
+    return load_tagger(Settings(model="default", device="cpu", tagger=TaggerSettings(threads=1)))
 
 
 @pytest.fixture(scope="session")

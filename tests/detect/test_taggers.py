@@ -21,7 +21,7 @@ from maskwire.detect.taggers.torch_runner import TorchRunner
 from maskwire.detect.taggers.windows import TokenBudget, text_windows, windows
 from maskwire.errors import SetupError
 from maskwire.resources import MODELS, SHIPPED_MODEL
-from maskwire.settings.model import TaggerSettings
+from maskwire.settings.model import Settings, TaggerSettings
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
 from maskwire.training.generator.messages import Generator, read_wordings
@@ -77,7 +77,9 @@ def test_a_result_does_not_depend_on_its_neighbours(shipped, messages):
 def test_torch_and_onnx_agree_on_the_same_weights(messages, escalate, device):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
-    in_onnx = load_tagger("default", "cpu", TaggerSettings(escalate_threshold=escalate, threads=1))
+    in_onnx = load_tagger(
+        Settings(model="default", device="cpu", tagger=TaggerSettings(escalate_threshold=escalate, threads=1))
+    )
     in_torch = NativeTagger(ModelFolder(SHIPPED_MODEL), device, partial(TorchRunner, device=device), escalate)
     ours, theirs = (
         {(w.position, w.personal) for r in t.tag(messages[::3]) for w in r.words} for t in (in_onnx, in_torch)
@@ -87,6 +89,15 @@ def test_torch_and_onnx_agree_on_the_same_weights(messages, escalate, device):
     assert len(gaps) > 1000
     assert gaps.mean() < 0.005
     assert np.quantile(gaps, 0.99) < 0.08
+
+
+def test_only_doubtful_texts_reach_the_large_network_and_none_in_the_fast_profile(messages):
+    default, fast = (load_tagger(Settings(profile=profile, device="cpu")) for profile in ("default", "fast"))
+    for tagger in (default, fast):
+        assert named(tagger, "Please ask for Maria Santos.") == [("Maria Santos", "PERSON")]
+        tagger.tag(messages[::5])
+    assert 0 == fast.windows_read["large"] < default.windows_read["large"] < default.windows_read["small"] / 2
+    assert fast.version == f"{default.version}-fast"
 
 
 def test_the_end_of_a_long_text_is_read(shipped):
@@ -105,22 +116,24 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path):
     folder = shutil.copytree(SHIPPED_MODEL, tmp_path / "model")
     (folder / "small.safetensors").write_bytes(b"damaged")
     with pytest.raises(SetupError, match="checksum"):
-        load_tagger(str(folder), "cpu", TaggerSettings())
+        load_tagger(Settings(model=str(folder), device="cpu"))
     (folder / "manifest.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(SetupError, match="model format 2"):
-        load_tagger(str(folder), "cpu", TaggerSettings())
+        load_tagger(Settings(model=str(folder), device="cpu"))
     with pytest.raises(SetupError, match="no model at"):
-        load_tagger(str(tmp_path / "nothing"), "cpu", TaggerSettings())
+        load_tagger(Settings(model=str(tmp_path / "nothing"), device="cpu"))
 
 
 def test_a_hugging_face_model_reads_long_texts_and_follows_the_label_map():
-    tagger = load_tagger("dslim/distilbert-NER", "auto", TaggerSettings(label_map={"LOC": "O"}, threads=1))
+    tagger = load_tagger(
+        Settings(model="dslim/distilbert-NER", device="auto", tagger=TaggerSettings(label_map={"LOC": "O"}, threads=1))
+    )
     assert named(tagger, FILLER * 30 + "Please ask for Maria Santos in Lisbon.") == [("Maria Santos", "PERSON")]
 
 
 def test_an_encoder_without_a_trained_head_is_refused():
     with pytest.raises(SetupError, match="not a trained token-classification model"):
-        load_tagger("sentence-transformers/all-MiniLM-L6-v2", "cpu", TaggerSettings())
+        load_tagger(Settings(model="sentence-transformers/all-MiniLM-L6-v2", device="cpu"))
 
 
 def test_unknown_labels_must_be_mapped():
@@ -161,4 +174,4 @@ def test_the_choice_of_device(monkeypatch, driver, gpu):
 
 def test_threads_respect_a_containers_quota(tmp_path):
     (tmp_path / "cpu.max").write_text("50000 100000")
-    assert devices.usable_threads(tmp_path / "cpu.max") == 1
+    assert devices.usable_cores(tmp_path) == 1

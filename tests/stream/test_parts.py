@@ -133,7 +133,7 @@ def test_a_member_without_an_id_cannot_commit():
 
 def test_a_hung_tagger_meets_its_deadline():
     released = threading.Event()
-    processor = Processor(SimpleNamespace(process=lambda _: released.wait()), 0.01, threading.Event())
+    processor = Processor([SimpleNamespace(process=lambda _: released.wait())], 0.01, threading.Event())
     processor.check()
     processor.submit([])
     with pytest.raises(WorkerError, match="timeout_seconds"):

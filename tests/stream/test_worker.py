@@ -7,6 +7,8 @@ import signal
 import time
 from datetime import UTC, datetime
 
+import psutil
+import pytest
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import ConfigResource, NewPartitions
 
@@ -150,16 +152,28 @@ def test_aborted_input_is_not_read_and_markers_are_passed(stage):
     assert [message.value() for message in stage.read(stage.output)] == [b'{"text":"kept"}']
 
 
-def test_sigterm_under_load_exits_0_and_the_next_worker_goes_on(stage):
+@pytest.mark.parametrize("processes", [1, 3])
+def test_sigterm_under_load_exits_0_and_the_next_worker_goes_on(stage, processes):
     stage.create(stage.input, stage.output)
     stage.produce(*({"seq": number, "text": "see you soon"} for number in range(20_000)))
-    worker = stage.start()
+    worker = stage.start("--processes", processes)
     wait_for(lambda: stage.committed()[0] > 0, "a first commit")
     worker.process.send_signal(signal.SIGTERM)
     assert worker.process.wait(60) == 0
     assert len(stage.read(stage.output)) == stage.committed()[0]
-    stage.drain()
+    stage.drain("--processes", processes)
     assert [json.loads(message.value())["seq"] for message in stage.read(stage.output)] == list(range(20_000))
+
+
+def test_a_tagging_process_that_dies_ends_the_worker_without_a_commit(stage):
+    stage.create(stage.input)
+    worker = stage.start("--processes", 2)
+    worker.wait_for_log("assigned")
+    for child in psutil.Process(worker.process.pid).children():
+        child.kill()
+    stage.produce({"text": "see you soon"})
+    assert (worker.process.wait(60), "a tagging process has died" in worker.log) == (1, True)
+    assert (stage.committed()[0] <= 0, stage.read(stage.dead)) == (True, [])
 
 
 def test_latest_is_remembered_even_if_nothing_arrives(stage):

@@ -49,7 +49,7 @@ class Anonymizer:
         secret: str | None = None,
     ) -> None:
         settings = load_settings(Path(config) if config else None, {"model": model, "device": device, "secret": secret})
-        tagger = load_tagger(settings.model, settings.device, settings.tagger)
+        tagger = load_tagger(settings)
         self._masker = Masker(settings, settings, tagger, read_secret(settings) or secrets.token_bytes(32))
         self._lock = threading.Lock()
 

@@ -17,7 +17,9 @@ from maskwire.policy.masker import Masker, event_risk
 from maskwire.policy.plan import Plan
 from maskwire.policy.render import render
 from maskwire.records import (
+    ENTITIES,
     PREFIX,
+    RISK,
     Outcome,
     Record,
     Route,
@@ -52,6 +54,7 @@ class _Lane:
     masker: Masker
     output: Topic
     compacted: bool
+    versions: Headers
     seen: int = 0
 
 
@@ -82,7 +85,8 @@ class Pipeline:
             policy, output = settings.policy_for(name), topics[settings.output_for(name)]
             masker = Masker(settings, policy, tagger, secret)
             compacted = topics[name].compacted or output.compacted
-            self._lanes[name] = _Lane(name, codec_for(policy, settings), masker, output, compacted)
+            versions = own_headers(model=tagger.version, policy=masker.version, key_id=masker.pseudonyms.key_id)
+            self._lanes[name] = _Lane(name, codec_for(policy, settings), masker, output, compacted, versions)
 
     def process(self, records: Sequence[Record]) -> list[Outcome]:
         """One outcome for each record, in order. Raises UnavailableError or WorkerError if no record is to blame."""
@@ -149,14 +153,10 @@ class Pipeline:
             raise BadInputError("no-key", f"{lane.output.name} is compacted, and takes no record without a key")
         rewriter = masker.rewriter(record.key)
         value = decoded.encode(render(plan.root, rewriter, mask_doubtful=bool(unsure))) if decoded else None
-        headers = origin_headers(record) + own_headers(
-            model=self._model,
-            policy=masker.version,
-            key_id=masker.pseudonyms.key_id,
-            entities=orjson.dumps(rewriter.entities, option=orjson.OPT_SORT_KEYS).decode(),
-            risk=f"{risk:.4f}",
-            **({"unsure": unsure} if unsure else {}),
-        )
+        entities = orjson.dumps(rewriter.entities, option=orjson.OPT_SORT_KEYS)
+        headers = [*origin_headers(record), *lane.versions, (ENTITIES, entities), (RISK, b"%.4f" % risk)]
+        if unsure:
+            headers += own_headers(unsure=unsure)
         framing = [*key_headers, *(decoded.headers if decoded else ())]
         send = Send(lane.output, key, value, [*headers, *framing, *_kept(record.headers, masker, framing)])
         if not send.fits():

@@ -13,6 +13,8 @@ from maskwire.policy.plan import Kind, Plan
 
 FORMAT = 1
 PREFIX = "maskwire."
+SOURCE, TIMESTAMP, ENTITIES, RISK = (PREFIX + name for name in ("source", "timestamp", "entities", "risk"))
+_FORMAT_HEADER = (f"{PREFIX}format", b"%d" % FORMAT)
 # What Kafka adds to a record and to a header, with room to spare.
 _RECORD_OVERHEAD, _HEADER_OVERHEAD = 200, 10
 
@@ -72,7 +74,7 @@ def own_headers(**values: object) -> list[tuple[str, bytes | None]]:
 
 
 def origin_headers(record: Record) -> list[tuple[str, bytes | None]]:
-    return own_headers(source=record.source, timestamp=record.timestamp, format=FORMAT)
+    return [(SOURCE, record.source.encode()), (TIMESTAMP, b"%d" % record.timestamp), _FORMAT_HEADER]
 
 
 def dead_letter(record: Record, error: BadInputError, topic: Topic) -> Outcome:

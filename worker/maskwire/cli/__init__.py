@@ -1,6 +1,5 @@
 """The `maskwire` command."""
 
-import logging
 import os
 import sys
 import traceback
@@ -9,6 +8,7 @@ import typer
 
 from maskwire.cli import calibrate, demo, evaluate, inspect, mask, run, tag, train
 from maskwire.errors import MaskwireError, SetupError
+from maskwire.logs import log_to_standard_error
 
 app = typer.Typer(
     help="Remove personal data from message events.",
@@ -29,19 +29,9 @@ for command in (
     app.command()(command)
 
 
-class _StandardError(logging.Handler):
-    """Looks the stream up for each line, since a progress bar takes it over."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr, flush=True)
-
-
 def main() -> None:
     """Exits 2 for a wrong set-up, and 1 for any other failure."""
-    handler = _StandardError()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S"))
-    logging.getLogger("maskwire").addHandler(handler)
-    logging.getLogger("maskwire").setLevel(logging.INFO)
+    log_to_standard_error()
     try:
         app(prog_name="maskwire")
     except MaskwireError as error:

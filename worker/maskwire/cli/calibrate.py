@@ -17,6 +17,7 @@ def calibrate(
     labels: options.LabelMap = None,
     config: options.Config = None,
     model: options.Model = None,
+    profile: options.Profile = None,
     device: options.Device = None,
 ) -> None:
     """Print the threshold for a leak rate or a review budget. Exits 1 if the sample cannot support it."""
@@ -28,7 +29,9 @@ def calibrate(
     if len(given) != 1 or not 0 < given[0] < 1:
         raise SetupError("give either --leak-rate or --review-budget, as a share between 0 and 1")
     examples = read_corpus(file, options.label_map(labels))
-    judged = judge_all(options.make_masker(load_settings(config, {"model": model, "device": device})), examples)
+    judged = judge_all(
+        options.make_masker(load_settings(config, {"model": model, "profile": profile, "device": device})), examples
+    )
     point = (for_leak_rate if leak_rate else for_review_budget)(judged, given[0])
     print(f"# On {len(judged)} messages, with 95% intervals:")
     for name, share in (("held", point.review), ("published that leak", point.leak)):

@@ -35,14 +35,14 @@ def demo(model: options.Model = None, device: options.Device = None) -> None:
     topics = Topics({name: Topic(name, size) for name, size in sizes.items()})
     chosen = {"model": model or "default", "device": device or "auto"}
     settings = validate(Settings, {"bootstrap_servers": address, "group": "demo", **_TOPICS, **chosen})
-    tagger = load_tagger(settings.model, settings.device, settings.tagger)
+    tagger = load_tagger(settings)
     samples = sample_records()
     for key, value in samples:
         producer.produce(_TOPICS["input"], value, key, partition=0)
     producer.flush(TIMEOUT)
 
     stop = threading.Event()
-    worker = Worker(settings, Pipeline(settings, tagger, secrets.token_bytes(32), topics), topics, stop)
+    worker = Worker(settings, [Pipeline(settings, tagger, secrets.token_bytes(32), topics)], topics, stop)
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(worker.run)
         try:

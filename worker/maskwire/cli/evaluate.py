@@ -22,6 +22,7 @@ def evaluate(
     labels: options.LabelMap = None,
     config: options.Config = None,
     model: options.Model = None,
+    profile: options.Profile = None,
     device: options.Device = None,
     threshold: options.Threshold = None,
 ) -> None:
@@ -31,7 +32,9 @@ def evaluate(
     from maskwire.training.report import html_report
     from maskwire.training.tables import tables
 
-    settings = load_settings(config, {"model": model, "device": device, "unsure__threshold": threshold})
+    settings = load_settings(
+        config, {"model": model, "profile": profile, "device": device, "unsure__threshold": threshold}
+    )
     examples = read_corpus(file, options.label_map(labels))
     masker = options.make_masker(settings)
     judged = judge_all(masker, examples)

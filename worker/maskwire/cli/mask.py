@@ -43,6 +43,7 @@ def mask(
     topic: Annotated[str | None, Option(help="Use this input topic's policy.")] = None,
     config: options.Config = None,
     model: options.Model = None,
+    profile: options.Profile = None,
     device: options.Device = None,
     threshold: options.Threshold = None,
     secret_file: options.SecretFile = None,
@@ -50,7 +51,13 @@ def mask(
     """Apply the policy to a file, and print the result. Exits 1 if a line was bad and left out."""
     if file_format and file_format not in _FORMATS:
         raise SetupError("--format takes json, csv or text")
-    flags = {"model": model, "device": device, "unsure__threshold": threshold, "secret_file": secret_file}
+    flags = {
+        "model": model,
+        "profile": profile,
+        "device": device,
+        "unsure__threshold": threshold,
+        "secret_file": secret_file,
+    }
     settings = load_settings(config, flags)
     work = FileMasker(
         options.make_masker(settings, topic, warn_of_no_secret=True), Console(stderr=True) if explain else None

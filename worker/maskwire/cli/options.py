@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 Config = Annotated[Path | None, Option(help="A TOML file of settings.")]
 Model = Annotated[str | None, Option(help="default, a model folder, a Flair .pt file, or a name on Hugging Face.")]
+Profile = Annotated[str | None, Option(help="default, or fast to use the small network alone.")]
 Device = Annotated[str | None, Option(help="auto (the default), cpu or cuda.")]
 Threshold = Annotated[float | None, Option(help="The risk above which a message is unsure. Default: the model's.")]
 SecretFile = Annotated[Path | None, Option(help="A file with the secret, in place of MASKWIRE_SECRET.")]
@@ -54,5 +55,5 @@ def make_masker(settings: Settings, topic: str | None = None, warn_of_no_secret:
     if topic and topic not in settings.topics and topic not in settings.input:
         raise SetupError(f"the settings name no input topic {topic}")
     secret = any_secret(settings, warn_of_no_secret)
-    tagger = load_tagger(settings.model, settings.device, settings.tagger)
+    tagger = load_tagger(settings)
     return Masker(settings, settings.policy_for(topic or ""), tagger, secret)

@@ -1,5 +1,6 @@
 """`maskwire run`."""
 
+import gc
 import logging
 import signal
 import threading
@@ -9,13 +10,14 @@ from typing import Annotated
 from typer import Option
 
 from maskwire.cli import options
-from maskwire.detect.taggers.loading import load_tagger
+from maskwire.detect.taggers.devices import choose_device
 from maskwire.errors import SetupError, UnavailableError
-from maskwire.pipeline import Pipeline, Topics
+from maskwire.pipeline import Topics
 from maskwire.settings.loading import HOW_TO_MAKE_A_SECRET, load_settings, read_secret
 from maskwire.settings.model import Settings
 from maskwire.stream.clients import consumer_client
-from maskwire.stream.processor import Pulse, process_patiently
+from maskwire.stream.pool import open_pipelines, process_count
+from maskwire.stream.processor import Processes, Pulse, process_patiently
 from maskwire.stream.reader import read_ranges, unread_ranges
 from maskwire.stream.tally import Tally
 from maskwire.stream.topics import Cluster, check_names
@@ -33,7 +35,11 @@ def run(
     dead_letter: Annotated[str | None, Option(help="The topic for bad input. It holds raw data.")] = None,
     config: options.Config = None,
     model: options.Model = None,
+    profile: options.Profile = None,
     device: options.Device = None,
+    processes: Annotated[
+        int | None, Option(help="How many processes tag. Default: 1 on a CPU, up to 6 on a GPU.")
+    ] = None,
     threshold: options.Threshold = None,
     secret_file: options.SecretFile = None,
     value_format: options.Format = None,
@@ -62,7 +68,9 @@ def run(
         "review": review,
         "dead_letter": dead_letter,
         "model": model,
+        "profile": profile,
         "device": device,
+        "processes": processes,
         "unsure__threshold": threshold,
         "secret_file": secret_file,
         "format": value_format,
@@ -81,21 +89,22 @@ def run(
             "keys and ids are pseudonymized, which needs a secret. Make one, keep it, and give the same to every "
             f"worker: {HOW_TO_MAKE_A_SECRET} (or --secret-file)"
         )
-    cluster = Cluster(settings)
-    tagger = load_tagger(settings.model, settings.device, settings.tagger)
-    topics = cluster.prepare()
-    del cluster
-    pipeline = Pipeline(settings, tagger, secret, topics)
-    if settings.dry_run:
-        print(f"dry run: {_count(settings, pipeline, topics, stop).summary()}")
-    elif not stop.is_set():
-        worker = Worker(settings, pipeline, topics, stop)
-        worker.run()
-        log.info("stopped: %s", worker.tally.summary())
-    pipeline.warn_of_unmatched_paths()
+    device = choose_device(settings.device)
+    topics = Cluster(settings).prepare()
+    with open_pipelines(
+        settings, 1 if settings.dry_run else process_count(settings, device), secret, topics
+    ) as pipelines:
+        if settings.dry_run:
+            print(f"dry run: {_count(settings, pipelines[0], topics, stop).summary()}")
+        elif not stop.is_set():
+            worker = Worker(settings, pipelines, topics, stop)
+            # What has been loaded so far lasts, and need not be searched for cycles again and again.
+            gc.freeze()
+            worker.run()
+            log.info("stopped: %s", worker.tally.summary())
 
 
-def _count(settings: Settings, pipeline: Pipeline, topics: Topics, stop: threading.Event) -> Tally:
+def _count(settings: Settings, pipeline: Processes, topics: Topics, stop: threading.Event) -> Tally:
     tally = Tally(brake=False)
     with closing(consumer_client(settings)) as consumer:
         ranges = unread_ranges(consumer, settings, topics)

@@ -22,11 +22,14 @@ def tag(
     file: Annotated[Path, Argument(help='Lines of {"id", "text"}. Default: standard input.')] = STANDARD_INPUT,
     config: options.Config = None,
     model: options.Model = None,
+    profile: options.Profile = None,
     device: options.Device = None,
     threshold: options.Threshold = None,
 ) -> None:
     """Print each message's spans, risk and route. Exits 1 if a line was bad and left out."""
-    settings = load_settings(config, {"model": model, "device": device, "unsure__threshold": threshold})
+    settings = load_settings(
+        config, {"model": model, "profile": profile, "device": device, "unsure__threshold": threshold}
+    )
     masker = options.make_masker(settings)
     work = FileMasker(masker)
     for batch in batches(file, json_lines(file, settings.limits.max_bytes), "tagging"):

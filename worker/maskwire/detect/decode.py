@@ -38,15 +38,15 @@ _LONGEST_GLUED = 40
 
 def decode(text: str, words: list[ScoredWord], mask_threshold: float) -> list[Span]:
     """A word is masked once its personal labels sum to the threshold, or it is more likely an entity than not."""
-    chosen = [word.personal >= mask_threshold or word.scores[0] < _SURE for word in words]
-    if not any(chosen):
-        return []
     groups: list[list[ScoredWord]] = []
-    for word, masked in zip(words, chosen, strict=True):
-        if masked and groups and _continues(groups[-1][-1], word):
-            groups[-1].append(word)
-        elif masked:
-            groups.append([word])
+    last = None
+    for word in words:
+        if word.personal >= mask_threshold or word.scores[0] < _SURE:
+            if last and _continues(last, word):
+                groups[-1].append(word)
+            else:
+                groups.append([word])
+            last = word
     return _join_names(text, [span for group in groups if (span := _span(text, group))])
 
 
@@ -73,7 +73,7 @@ def _likeliest(scores: list[float]) -> int:
 def _continues(last: ScoredWord, word: ScoredWord) -> bool:
     if word.position != last.position + 1 or word.scores[BEGINS] >= _SURE:
         return False
-    before, after = _likeliest(last.scores), _likeliest(word.scores)
+    before, after = last.likeliest, word.likeliest
     return before == after or min(last.scores[before], word.scores[after]) < 0.8
 
 

@@ -105,6 +105,8 @@ class Detector:
             doubt = Doubt(1.0, [Span(0, len(text), UNREADABLE, 1.0, DOUBT)])
         else:
             doubt = assess(text, reading, hidden, self._kept_columns, self._calibration)
+        if normalized.unchanged:
+            return Detection(spans, doubt.risk, doubt.spans)
         # Two normalized characters can come from one original, so restored spans may overlap.
         return Detection(merge(map(normalized.restore, spans)), doubt.risk, list(map(normalized.restore, doubt.spans)))
 

@@ -48,9 +48,14 @@ class Normalized:
         if len(self.text) >= _SHORTEST_WITH_REPETITION and _REPETITION.search(self.text):
             self._shorten_repetitions()
 
+    @property
+    def unchanged(self) -> bool:
+        """Whether offsets are those of the original."""
+        return not self._starts
+
     def restore(self, span: Span) -> Span:
         """The same span in offsets of the original text."""
-        if not self._starts:
+        if self.unchanged:
             return span
         return span._replace(start=self._starts[span.start], end=self._ends[span.end - 1])
 

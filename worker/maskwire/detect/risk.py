@@ -27,14 +27,17 @@ def assess(
     text: str, reading: Reading, hidden: bytearray, kept_columns: Collection[int], calibration: Calibration
 ) -> Doubt:
     """`hidden` marks what is masked or allowed. `kept_columns` are personal classes that may stay readable."""
-    chances = []
-    for word in reading.words:
-        if text[word.start].isalnum() and hidden.find(0, word.start, word.end) >= 0:
-            chance = word.personal - sum(word.scores[column] for column in kept_columns)
-            chances.append((min(max(chance, 0.0), 1.0), word))
-    risk = calibrated(1 - math.prod(1 - chance for chance, _ in chances), calibration)
-    floor = min(_DOUBTFUL, max((chance for chance, _ in chances), default=0))
-    spans = [Span(w.start, w.end, likeliest_personal(w.scores), c, DOUBT) for c, w in chances if c >= floor and c > 0]
+    readable = [w for w in reading.words if hidden.find(0, w.start, w.end) >= 0 and text[w.start].isalnum()]
+    chances = [min(word.personal, 1.0) for word in readable]
+    for column in kept_columns:
+        chances = [max(chance - word.scores[column], 0.0) for chance, word in zip(chances, readable, strict=True)]
+    risk = calibrated(1 - math.prod([1 - chance for chance in chances]), calibration)
+    floor = min(_DOUBTFUL, max(chances, default=0)) or _DOUBTFUL
+    spans = [
+        Span(word.start, word.end, likeliest_personal(word.scores), chance, DOUBT)
+        for chance, word in zip(chances, readable, strict=True)
+        if chance >= floor
+    ]
     if reading.foreign and any(hidden.find(0, *word.span()) >= 0 for word in ALNUM_RUN.finditer(text)):
         risk = 1 - (1 - risk) * (1 - reading.foreign)
         spans = [Span(0, len(text), UNREADABLE, reading.foreign, DOUBT)]

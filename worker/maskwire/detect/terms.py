@@ -37,8 +37,11 @@ class Terms:
 
     def find(self, text: str, score: float) -> Iterator[Span]:
         """The longest term at each word."""
+        words = _PART.findall(text.lower()) if text.isascii() else map(fold, _PART.findall(text))
+        keys = [" " + word for word in words]
+        if self._labels.keys().isdisjoint(keys):
+            return
         parts = list(_PART.finditer(text))
-        keys = [" " + fold(part[0]) for part in parts]
         for first, key in enumerate(keys):
             found = None
             last = first

@@ -72,6 +72,8 @@ class Settings(Policy):
     raw_retention_days: PositiveInt = 7
     dry_run: bool = False
     model: str = "default"
+    profile: Literal["default", "fast"] = "default"
+    processes: PositiveInt | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     secret: SecretStr | None = None
     secret_file: Path | None = None

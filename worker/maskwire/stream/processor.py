@@ -1,4 +1,4 @@
-"""Runs the pipeline on a thread of its own, so that tagging overlaps with Kafka I/O."""
+"""Runs each pipeline on a thread of its own, so that tagging overlaps with Kafka I/O."""
 
 import logging
 import threading
@@ -6,17 +6,23 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from queue import SimpleQueue
+from typing import Protocol
 
 from maskwire.errors import UnavailableError, WorkerError
-from maskwire.pipeline import Pipeline
 from maskwire.records import Outcome, Record
 
 log = logging.getLogger(__name__)
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 10.0
 
 
+class Processes(Protocol):
+    """A pipeline, in this process or another."""
+
+    def process(self, records: Sequence[Record]) -> list[Outcome]: ...
+
+
 def process_patiently(
-    pipeline: Pipeline, records: Sequence[Record], stop: threading.Event, alive: "Pulse"
+    pipeline: Processes, records: Sequence[Record], stop: threading.Event, alive: "Pulse"
 ) -> list[Outcome]:
     """Waits out an outage of the registry. Raises UnavailableError if told to stop meanwhile."""
     wait = _FIRST_WAIT
@@ -50,15 +56,21 @@ class Pulse:
 
 
 class Processor:
-    def __init__(self, pipeline: Pipeline, timeout: float, stop: threading.Event) -> None:
-        self._pipeline = pipeline
+    """A thread for each pipeline. Batches may finish out of order; the worker commits them in order."""
+
+    def __init__(self, pipelines: Sequence[Processes], timeout: float, stop: threading.Event) -> None:
+        self.width = len(pipelines)
         self._timeout = timeout
         self._stop = stop
-        self._pulse = Pulse()
+        self._pulses = [Pulse() for _ in pipelines]
         self._jobs: SimpleQueue[tuple[Sequence[Record], Future[list[Outcome]]] | None] = SimpleQueue()
-        # A daemon, so that a tagger that hangs cannot keep the process from exiting.
-        self._thread = threading.Thread(target=self._work, name="maskwire-tagger", daemon=True)
-        self._thread.start()
+        # Daemons, so that a tagger that hangs cannot keep the process from exiting.
+        self._threads = [
+            threading.Thread(target=self._work, args=pair, name="maskwire-tagger", daemon=True)
+            for pair in zip(pipelines, self._pulses, strict=True)
+        ]
+        for thread in self._threads:
+            thread.start()
 
     def submit(self, records: Sequence[Record]) -> Future[list[Outcome]]:
         done: Future[list[Outcome]] = Future()
@@ -67,19 +79,22 @@ class Processor:
 
     def check(self) -> None:
         """Kafka sees a worker that polls beside a hung tagger as healthy, so the tagger has its own deadline."""
-        if self._pulse.busy_for() > self._timeout:
+        if any(pulse.busy_for() > self._timeout for pulse in self._pulses):
             raise WorkerError(f"the tagger has not finished a batch in {self._timeout:g} s (tagger.timeout_seconds)")
 
     def close(self) -> None:
-        self._jobs.put(None)
-        self._thread.join(timeout=2)
+        for _ in self._threads:
+            self._jobs.put(None)
+        deadline = time.monotonic() + 2
+        for thread in self._threads:
+            thread.join(max(0, deadline - time.monotonic()))
 
-    def _work(self) -> None:
+    def _work(self, pipeline: Processes, pulse: Pulse) -> None:
         while job := self._jobs.get():
             records, done = job
             if done.set_running_or_notify_cancel():
                 try:
-                    done.set_result(process_patiently(self._pipeline, records, self._stop, self._pulse))
+                    done.set_result(process_patiently(pipeline, records, self._stop, pulse))
                 except BaseException as error:
                     done.set_exception(error)
-                self._pulse.rest()
+                pulse.rest()

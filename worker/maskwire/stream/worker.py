@@ -1,28 +1,28 @@
-"""The worker's loop: read, tag, commit. One thread owns both Kafka clients, and another tags."""
+"""The worker's loop: read, tag, commit. One thread owns both Kafka clients, and others tag."""
 
 import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from contextlib import closing
 from typing import NamedTuple
 
 from maskwire.errors import UnavailableError
-from maskwire.pipeline import Pipeline, Topics
+from maskwire.pipeline import Topics
 from maskwire.records import Outcome
 from maskwire.settings.model import Settings
 from maskwire.stream.batcher import Batcher
 from maskwire.stream.clients import consumer_client, producer_client
 from maskwire.stream.inlet import Fetched, Inlet
 from maskwire.stream.offsets import start_offsets, warn_if_output_will_repeat
-from maskwire.stream.processor import Processor
+from maskwire.stream.processor import Processes, Processor
 from maskwire.stream.tally import Tally
 from maskwire.stream.topics import written_topics
 from maskwire.stream.transaction import Transactions
 
 log = logging.getLogger(__name__)
-_MOST_IN_FLIGHT = 2
 _TICK = 0.01
 # Pausing throws the prefetched records away, so it is for long stalls only.
 _SECONDS_BEFORE_PAUSE = 5
@@ -34,7 +34,9 @@ class _InFlight(NamedTuple):
 
 
 class Worker:
-    def __init__(self, settings: Settings, pipeline: Pipeline, topics: Topics, stop: threading.Event) -> None:
+    def __init__(
+        self, settings: Settings, pipelines: Sequence[Processes], topics: Topics, stop: threading.Event
+    ) -> None:
         self.tally = Tally(settings.limits.dead_letter_brake)
         self._settings = settings
         self._stop = stop
@@ -46,7 +48,7 @@ class Worker:
         warn_if_output_will_repeat(consumer, settings, topics)
         self._inlet = Inlet(consumer, start_offsets(consumer, settings, topics), stop)
         self._batcher = Batcher(settings.batch)
-        self._processor = Processor(pipeline, settings.tagger.timeout_seconds, stop)
+        self._processor = Processor(pipelines, settings.tagger.timeout_seconds, stop)
         self._in_flight: deque[_InFlight] = deque()
         self._last_read = time.monotonic()
 
@@ -67,14 +69,16 @@ class Worker:
             self._inlet.pause(False)
             self._batcher.add(self._inlet.read(room, _TICK), time.monotonic())
             self._last_read = time.monotonic()
-        elif self._in_flight and (stopping or len(self._in_flight) == _MOST_IN_FLIGHT):
+        elif self._in_flight and (stopping or len(self._in_flight) > self._processor.width):
             wait([self._in_flight[0].outcomes], timeout=10 * _TICK)
             if time.monotonic() - self._last_read > _SECONDS_BEFORE_PAUSE:
                 # Rebalances are served only by reading, and a member that does not read is put out of its group.
                 self._inlet.pause(True)
                 self._batcher.add(self._inlet.read(1, 0), time.monotonic())
-        can_submit = len(self._in_flight) < _MOST_IN_FLIGHT and not stopping
-        if can_submit and (batch := self._batcher.take(time.monotonic(), tagger_idle=not self._in_flight)):
+        # One batch more than there are pipelines, so that none waits for a commit.
+        idle = len(self._in_flight) < self._processor.width
+        can_submit = len(self._in_flight) <= self._processor.width and not stopping
+        if can_submit and (batch := self._batcher.take(time.monotonic(), tagger_idle=idle)):
             records = [item.record for item in batch if item.record]
             self._in_flight.append(_InFlight(batch, self._processor.submit(records)))
 

@@ -62,8 +62,8 @@ def for_review_budget(judged: Sequence[Judged], budget: float) -> CurvePoint:
 
 def calibrate_folder(folder: Path, held_out: Mapping[str, Sequence[Example]], decisions: Decisions) -> None:
     """Fit the risk to the held-out sets, and set the threshold so that none of them is over the review budget."""
-    settings = Settings()
-    tagger = load_tagger(str(folder), "cpu", settings.tagger)
+    settings = Settings(model=str(folder), device="cpu")
+    tagger = load_tagger(settings)
     inherited = dataclasses.replace(tagger.calibration, mask_threshold=decisions.mask_threshold)
     tagger.calibration = Calibration(mask_threshold=decisions.mask_threshold)
     masker = Masker(settings, settings, tagger, b"")

@@ -48,9 +48,12 @@ class _Graph:
         weight = f"{name}.weight"
         return self.op("DynamicQuantizeMatMul", hidden, weight, f"{weight}.scale", "", f"{name}.bias", domain=_RUNTIME)
 
+    def norm(self, hidden: str, name: str) -> str:
+        return self.op("LayerNormalization", hidden, f"{name}.weight", f"{name}.bias", epsilon=NORM_EPSILON)
+
     def add_norm(self, hidden: str, skip: str, name: str) -> str:
-        inputs = hidden, skip, f"{name}.weight", f"{name}.bias"
-        return self.op("SkipLayerNormalization", *inputs, domain=_RUNTIME, epsilon=NORM_EPSILON)
+        # After Add, the runtime would fuse the two into an operator that is several times slower.
+        return self.norm(self.op("Sum", hidden, skip), name)
 
     def finish(self, hidden: str, *more_inputs: Any) -> bytes:
         logits = self.op("Add", self.op("MatMul", hidden, self.op("Transpose", "head.weight")), "head.bias")
@@ -68,15 +71,13 @@ class _Graph:
 def large_graph(weights: Weights, sizes: Mapping[str, int]) -> bytes:
     """Takes one text at a time: int8 activations are scaled per run, and must not depend on neighbours."""
     graph = _Graph(weights)
-    width = sizes["width"]
     edges = graph.op("Unsqueeze", "edges", graph.constant([0]))
     hidden = graph.op("Concat", graph.cut(edges, 0, 1, 1), graph.embed(), graph.cut(edges, 1, 2, 1), axis=1)
     positions = graph.op("Slice", "positions", graph.constant([0]), graph.op("Shape", hidden, start=1, end=2))
-    hidden = graph.op("Add", hidden, positions)
-    hidden = graph.op("LayerNormalization", hidden, "norm.weight", "norm.bias", epsilon=NORM_EPSILON)
+    hidden = graph.add_norm(hidden, positions, "norm")
     for layer in range(sizes["layers"]):
         block = f"blocks.{layer}"
-        joined = graph.int8_layer(hidden, f"{block}.attend")
+        joined, width = graph.int8_layer(hidden, f"{block}.attend"), sizes["width"]
         parts = [graph.cut(joined, part * width, (part + 1) * width, 2) for part in range(3)]
         attended = graph.op("MultiHeadAttention", *parts, domain=_RUNTIME, num_heads=sizes["heads"])
         hidden = graph.add_norm(graph.int8_layer(attended, f"{block}.mix"), hidden, f"{block}.mix_norm")

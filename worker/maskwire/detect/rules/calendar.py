@@ -25,7 +25,7 @@ RULES = (
         rf"(?=\d)(?<![\d+])(?<!\d[-./])(?:{_CENTURY_YEAR}([-./]){_MONTH_NUMBER}\1{_DAY}"
         rf"|(?:{_DAY}([-/]){_MONTH_NUMBER}\2|{_MONTH_NUMBER}([-/]){_DAY}\3){_YEAR}"
         rf"|{_DAY}\.{_MONTH_NUMBER}\.{_CENTURY_YEAR}|[0-3]\d\.[01]\d\.\d\d)(?!\d|[-./]\d)",
-        "-|/|.",
+        "0-0|0/0|0.0",
     ),
     Rule(
         "written-date",
@@ -41,6 +41,6 @@ RULES = (
         POSSIBLE,
         rf"(?i)(?=\d)(?<![\d£$€])(?<!\d\.)(?:(?:2[0-3]|[01]?\d):[0-5]\d(?::[0-5]\d(?:\.\d{{1,9}})?)?(?!\d)(?:{_HALF})?"
         rf"|(?:1[0-2]|0?[1-9])(?:\.[0-5]\d)?{_HALF}){_ZONE}",
-        ":|am|pm|.m",
+        "0:00|0a|0p|0 am|0 pm|0 a.|0 p.",
     ),
 )

@@ -17,7 +17,7 @@ _CODE_CUE = (
     r"(?i:(?<![a-z])(?:otp|m?pin|passcode|cv[vc]2?|(?<!error )(?<!status )(?<!promo "
     r")(?<!coupon )code|tac|2fa)(?![a-z]))"
 )
-_CODE_HINTS = "otp|pin|code|cvv|cvc|tac|2fa"
+_CODE_HINTS = "otp|pin|code|cvv|cvc|tac|0fa"
 _CODE = r"(?<![\w#*-])(?P<value>(?:[A-Z]{1,3}-)?(?:\d{3}[- ]\d{3}|\d{4,8}))(?![\w%]|[.,:/-]\d)"
 _HIDDEN = r"(?:[Xx*•#]{2,16}+[- ]?){1,4}"
 _NUMBER_WORD = r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|double|triple)\b"
@@ -59,7 +59,7 @@ DIGIT_RULES = (
         "CARD",
         POSSIBLE,
         rf"(?i:card|visa|amex)\b[^\d\n]{{0,20}}?(?P<value>(?:\d{{1,6}}[- ]?)?{_HIDDEN}\d{{2,6}}+|[Xx*]\d{{4}}\b)",
-        "card|visa|amex",
+        "xx|**|••|##|x0000|*0000",
     ),
     Rule(
         "hidden-card",
@@ -68,7 +68,7 @@ DIGIT_RULES = (
         r"(?i)(?:card|visa|amex)\b[^\d\n]{0,16}?\b(?:end(?:ing|s)|last (?:4|four))(?: in| with| "
         r"digits| are| is){0,2}\W{0,4}"
         r"(?P<value>\d{4})\b",
-        "end|last",
+        "ending|ends|last 0|last four",
     ),
     Rule(
         "hidden-card",

@@ -81,7 +81,7 @@ RULES = (
         "URL",
         LIKELY,
         rf"(?<![{_ALNUM}@-])(?=[{_ALNUM}-]{{2}})(?:{_HOST_PART}\.){{1,6}}(?:{_ENDING}|{_ENDING.upper()})(?![{_ALNUM}@])",
-        "|".join(f".{ending}" for ending in f"co|ac|{_PLAIN_ENDINGS}".split("|")),
+        "|".join({f".{ending[:2]}": 0 for ending in f"ac|{_PLAIN_ENDINGS}".split("|")}),
     ),
     Rule(
         "handle",

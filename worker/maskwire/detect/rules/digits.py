@@ -40,6 +40,10 @@ def without_quantities(text: str) -> str:
     return _QUANTITY.sub(lambda quantity: BLANK * len(quantity[0]), text)
 
 
+def has_long_number(text: str, digit_count: int) -> bool:
+    return digit_count >= _SHORTEST and any(len(run) >= _SHORTEST for run in _RUN.findall(text))
+
+
 def find_numbers(text: str, regions: Sequence[str]) -> Iterator[Span]:
     for run in _RUN.finditer(text):
         if run.end() - run.start() >= _SHORTEST:

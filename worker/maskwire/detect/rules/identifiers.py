@@ -51,7 +51,8 @@ RULES = (
         CERTAIN,
         r"(?=[A-Za-z]{2} ?\d\d(?:\W{0,2}[A-Za-z]){0,12}+(?:\W{0,2}\d){3})[A-Za-z]{2} "
         r"?\d\d(?:[-.\s]{0,2}[A-Za-z0-9]){11,30}+",
-        accept=_iban_length,
+        "000|00 0|00-0|00.0",
+        _iban_length,
     ),
     Rule(
         "ipv4",
@@ -59,7 +60,7 @@ RULES = (
         LIKELY,
         r"(?=\d)(?<![\dvV])(?<!\d\.)(?<!(?i:version) )(?<!(?i:firmware) )(?<!(?i:build) )"
         rf"{_OCTET}(?:\.{_OCTET}){{3}}(?!\d|\.\d)",
-        ".",
+        "0.0.0|0.00.0|0.000.0",
     ),
     Rule(
         "ipv6",
@@ -71,22 +72,36 @@ RULES = (
     ),
     Rule("mac", "IDENTIFIER", LIKELY, rf"{_START}[0-9A-Fa-f]{{2}}(?:[:-][0-9A-Fa-f]{{2}}){{5}}{_END}", ":|-"),
     Rule("uuid", "IDENTIFIER", LIKELY, r"[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}", "-"),
-    Rule("us-ssn", "IDENTIFIER", LIKELY, r"(?<![\d-])\d{3}-\d\d-\d{4}(?!-?\d)", "-", _if_valid(ssn.is_valid)),
+    Rule("us-ssn", "IDENTIFIER", LIKELY, r"(?<![\d-])\d{3}-\d\d-\d{4}(?!-?\d)", "000-00-0000", _if_valid(ssn.is_valid)),
     Rule(
         "uk-nino",
         "IDENTIFIER",
         LIKELY,
         rf"{_START}(?:[A-Z]{{2}}(?:[ -]?\d\d){{3}}[ -]?[A-D]|[a-z]{{2}}\d{{6}}[a-d]){_END}",
+        "00000|00 00|00-00",
     ),
     Rule(
-        "in-pan", "IDENTIFIER", LIKELY, rf"{_START}[A-Za-z]{{5}}\d{{4}}[A-Za-z]{_END}", accept=_if_valid(pan.is_valid)
+        "in-pan",
+        "IDENTIFIER",
+        LIKELY,
+        rf"{_START}[A-Za-z]{{5}}\d{{4}}[A-Za-z]{_END}",
+        "0000",
+        accept=_if_valid(pan.is_valid),
     ),
-    Rule("es-nif", "IDENTIFIER", LIKELY, rf"{_START}[XYZ\d]-?\d{{7}}-?[A-Z]{_END}", accept=_if_valid(nif.is_valid)),
+    Rule(
+        "es-nif",
+        "IDENTIFIER",
+        LIKELY,
+        rf"{_START}[XYZ\d]-?\d{{7}}-?[A-Z]{_END}",
+        "0000000",
+        accept=_if_valid(nif.is_valid),
+    ),
     Rule(
         "it-fiscal-code",
         "IDENTIFIER",
         LIKELY,
         rf"{_START}[A-Za-z]{{6}} ?\d\d[A-Za-z]\d\d ?[A-Za-z]\d{{3}}[A-Za-z]{_END}",
+        "000",
         accept=_if_valid(codicefiscale.is_valid),
     ),
     Rule(
@@ -94,8 +109,8 @@ RULES = (
         "LOCATION",
         LIKELY,
         r"(?<![\d.])-?\d{1,3}\.\d{4,16}+°? ?[NS]?[,; ] ?-?\d{1,3}\.\d{4,16}+(?:°? ?[EW]\b)?",
-        ".",
+        "0.0000",
     ),
     Rule("web-token", "SECRET", CERTAIN, r"eyJ[\w-]{8}[\w.=-]*+", "eyj", lambda token: len(token.rstrip("."))),
 )
-LONG_TOKEN = Rule("long-token", "IDENTIFIER", POSSIBLE, r"[A-Za-z0-9]{20,200}+", accept=_if_valid(_is_token))
+LONG_TOKEN = Rule("long-token", "IDENTIFIER", POSSIBLE, r"[A-Za-z0-9]{20,200}+", "0", accept=_if_valid(_is_token))

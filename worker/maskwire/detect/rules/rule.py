@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from string import ascii_lowercase, ascii_uppercase
 
 from maskwire.detect.spans import Span, merge
 
@@ -9,12 +10,13 @@ CERTAIN = 1.0
 LIKELY = 0.8
 POSSIBLE = 0.5
 BLANK = "\0"
+_OUTLINE = bytes.maketrans(f"{ascii_uppercase}123456789".encode(), f"{ascii_lowercase}000000000".encode())
 
 
 class Rule:
     """Masks the group `value`, or else the whole match.
 
-    `hints` are lower-case strings of which a text must hold one, a test far cheaper than the pattern.
+    A text's `outline` must hold one of the `hints`, a test far cheaper than the pattern.
     `accept` gives how much of the value to take, 0 for none.
     """
 
@@ -24,7 +26,7 @@ class Rule:
         label: str,
         score: float,
         pattern: str,
-        hints: str = "",
+        hints: str,
         accept: Callable[[str], int] = len,
     ) -> None:
         self.name = name
@@ -32,18 +34,34 @@ class Rule:
         self.score = score
         self.pattern = re.compile(pattern)
         self._group: int | str = "value" if "value" in self.pattern.groupindex else 0
-        self._hints = hints.split("|")
+        self.hints = hints.split("|")
         self._accept = accept
 
-    def find(self, text: str, lowered: str) -> Iterator[Span]:
-        if not any(map(lowered.__contains__, self._hints)):
-            return
+    def find(self, text: str) -> Iterator[Span]:
         position = 0
         while match := self.pattern.search(text, position):
             start = match.start(self._group)
             if taken := self._accept(match[self._group]):
                 yield Span(start, start + taken, self.label, self.score, self.name)
             position = start + taken if taken else match.start() + 1
+
+
+class RuleSet:
+    def __init__(self, *rules: Rule) -> None:
+        self._rules = rules
+        self._by_hint: dict[str, list[int]] = {}
+        for index, rule in enumerate(rules):
+            for hint in rule.hints:
+                self._by_hint.setdefault(hint, []).append(index)
+
+    def hinted(self, outline: str) -> list[Rule]:
+        indexes = {index for hint in filter(outline.__contains__, self._by_hint) for index in self._by_hint[hint]}
+        return [self._rules[index] for index in sorted(indexes)]
+
+
+def outline_of(text: str) -> str:
+    """Lower case, with every digit as 0."""
+    return text.encode(errors="replace").translate(_OUTLINE).decode()
 
 
 def blank(text: str, spans: Sequence[Span]) -> str:

@@ -33,15 +33,22 @@ def choose_device(wanted: str) -> str:
     return "cpu"
 
 
-def usable_threads(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
-    """The cores that this process may use, within a container's quota. Short texts gain little past a few."""
+def usable_threads() -> int:
+    """Short texts gain little from more than a few."""
+    return min(usable_cores(), _MOST_THREADS)
+
+
+def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """The cores that this process may use, within a container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    try:
-        quota, period = quota_file.read_text().split()
-        cores = min(cores, int(quota) // int(period))
-    except (OSError, ValueError):
-        pass  # No quota.
-    return max(1, min(cores, _MOST_THREADS))
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        try:
+            quota, period = map(int, " ".join((cgroup / name).read_text() for name in names).split())
+        except (OSError, ValueError):
+            continue  # No quota in this version of cgroups.
+        if quota > 0:
+            cores = min(cores, quota // period)
+    return max(1, cores)
 
 
 def _driver_installed() -> bool:

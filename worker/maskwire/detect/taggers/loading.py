@@ -1,6 +1,7 @@
 """Finds out what kind of model a name means, and loads it."""
 
 import logging
+import math
 from functools import partial
 from pathlib import Path
 
@@ -11,24 +12,26 @@ from maskwire.detect.taggers.protocol import Tagger
 from maskwire.errors import SetupError
 from maskwire.extras import needs_extra
 from maskwire.resources import SHIPPED_MODEL
-from maskwire.settings.model import TaggerSettings
+from maskwire.settings.model import Settings, TaggerSettings
 
 log = logging.getLogger(__name__)
 FLAIR_FILE = "flair-model.pt"
 
 
-def load_tagger(model: str, device: str, settings: TaggerSettings) -> Tagger:
+def load_tagger(settings: Settings) -> Tagger:
     """`model` is `default`, a model folder, a Flair `.pt` file, or a name on Hugging Face."""
-    tagger = _load(model, choose_device(device), settings)
+    tagger = _load(settings.model, choose_device(settings.device), settings.tagger, settings.profile == "fast")
     log.info("tagging with model %s on device %s", tagger.version, tagger.device)
     return tagger
 
 
-def _load(model: str, device: str, settings: TaggerSettings) -> Tagger:
+def _load(model: str, device: str, settings: TaggerSettings, fast: bool) -> Tagger:
     path = SHIPPED_MODEL if model == "default" else Path(model).expanduser()
     threads = settings.threads or usable_threads()
     if model == "default" or (path / MANIFEST).exists():
-        return _load_native(ModelFolder(path), device, threads, settings.escalate_threshold)
+        return _load_native(ModelFolder(path), device, threads, math.inf if fast else settings.escalate_threshold)
+    if fast:
+        raise SetupError(f"the fast profile needs one of Maskwire's two-stage models, which {model} is not")
     if not path.exists() and (path.is_absolute() or model.startswith((".", "~")) or path.suffix == ".pt"):
         raise SetupError(f"there is no model at {model}")
     flair_file = next(

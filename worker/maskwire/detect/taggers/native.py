@@ -1,5 +1,6 @@
 """Maskwire's own model: the small network reads everything, and the large one joins in where that is unsure."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
@@ -28,13 +29,14 @@ class NativeTagger:
     def __init__(
         self, folder: ModelFolder, device: str, open_stage: Callable[[ModelFolder, str], Runner], escalate: float | None
     ) -> None:
-        self.version = folder.version
         self.device = device
         self.calibration = folder.calibration
         self.windows_read = {"small": 0, "large": 0}
         self._escalate = folder.escalate_threshold if escalate is None else escalate
         self._encoder = folder.encoder()
-        self._runners = {stage: open_stage(folder, stage) for stage in self.windows_read}
+        stages = ["small"] if self._escalate == math.inf else ["small", "large"]
+        self._runners = {stage: open_stage(folder, stage) for stage in stages}
+        self.version = folder.version + "-fast" * (len(stages) == 1)
 
     def tag(self, texts: Sequence[str]) -> list[Reading]:
         encoded = self._encoder.encode(texts)

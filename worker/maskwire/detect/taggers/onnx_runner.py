@@ -11,7 +11,7 @@ class OnnxRunner:
     def __init__(self, folder: ModelFolder, stage: str, threads: int) -> None:
         self._padded = stage == "small"
         # The large graph scales its int8 activations per run, so each window gets a run of its own.
-        self.budget = TokenBudget(1024 if self._padded else 1)
+        self.budget = TokenBudget(384 if self._padded else 1)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4

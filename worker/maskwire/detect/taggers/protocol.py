@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -15,15 +16,22 @@ Integers = NDArray[np.int32]
 # A row of scores holds the probability of each class, then the chance that the word begins an entity.
 BEGINS = len(CLASSES)
 COLUMNS = BEGINS + 1
-_NEGLIGIBLE = 0.0005
+_NEGLIGIBLE = 0.001
 
 
 class ScoredWord(NamedTuple):
+    """`personal` is the sum over the personal labels, and `likeliest` the column of the likeliest label."""
+
     position: int
     start: int
     end: int
     personal: float
+    likeliest: int
     scores: list[float]
+
+
+# Without the checks of `ScoredWord._make`, which cost as much as the rest of a word's handling.
+_new_word = partial(tuple.__new__, ScoredWord)
 
 
 class Reading(NamedTuple):
@@ -58,8 +66,8 @@ def to_readings(word_counts: Sequence[int], bounds: Integers, scores: Floats) ->
     rows = scores[likely]
     if not np.isfinite(rows).all():
         raise FloatingPointError("the network gave a score that is not a number")
-    personal = rows[:, PERSONAL_COLUMNS].sum(axis=1)
-    columns = likely.tolist(), bounds[likely, 0].tolist(), bounds[likely, 1].tolist(), personal.tolist(), rows.tolist()
-    words = list(map(ScoredWord._make, zip(*columns, strict=True)))
+    personal, likeliest = rows[:, PERSONAL_COLUMNS].sum(axis=1), rows[:, 1:BEGINS].argmax(axis=1) + 1
+    columns = (column.tolist() for column in (likely, *bounds[likely].T, personal, likeliest, rows))
+    words = list(map(_new_word, zip(*columns, strict=True)))
     cuts = np.searchsorted(likely, np.cumsum([0, *word_counts])).tolist()
     return [words[cuts[text] : cuts[text + 1]] for text in range(len(word_counts))]

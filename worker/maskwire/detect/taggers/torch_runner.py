@@ -24,7 +24,13 @@ def budget_for(device: str) -> TokenBudget:
 
 
 def to_device(array: NDArray[np.integer], device: str) -> torch.Tensor:
-    return torch.from_numpy(array).to(device).long()
+    tensor = torch.from_numpy(array)
+    return (tensor.pin_memory() if device == "cuda" else tensor).to(device, non_blocking=True).long()
+
+
+def to_host(tensor: torch.Tensor) -> Floats:
+    """Through pinned memory, which torch keeps and reuses."""
+    return torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=tensor.is_cuda).copy_(tensor).numpy()
 
 
 class TorchRunner:
@@ -36,4 +42,4 @@ class TorchRunner:
     def __call__(self, rows: Integers, lengths: Integers) -> Floats:
         with torch.inference_mode():
             logits = self._network(to_device(rows, self._device), to_device(lengths, self._device))
-            return to_scores(logits).cpu().numpy()
+            return to_host(to_scores(logits))
