@@ -24,8 +24,8 @@ from maskwire.stream.worker import Worker
 
 def presidio():
     """Every default recognizer and no score threshold, in batches."""
-    # spaCy imports torch if it finds it, which would count against Presidio's memory and start-up.
-    sys.modules["torch"] = None
+    # These are imported if found, and would count against its memory and start-up.
+    sys.modules["torch"] = sys.modules["transformers"] = None
     import tldextract
     from presidio_analyzer import AnalyzerEngine, BatchAnalyzerEngine
     from presidio_analyzer.nlp_engine import SpacyNlpEngine

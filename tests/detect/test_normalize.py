@@ -19,6 +19,7 @@ from maskwire.detect.spans import Span, coverage, merge
         ("J\u043ehn Иван", "John Иван"),
         ("a%40b.co a&#64;b.co a&amp;#x40;b.co a%2540b.co a\\u0040b.co", " ".join(["a@b.co"] * 5)),
         ("Jos%C3%A9 O&apos;Neil &notanentity;", "José O'Neil &notanentity;"),
+        ("\x1b[1;31mAnna\x1b[0m", "Anna"),
         ("50%2day", "50%2day"),
         ("bye\\nAnna C:\\new", "bye\nAnna C:\\new"),
         ("half \ud83d", "half \ufffd"),

@@ -84,6 +84,7 @@ def test_masked_with_no_settings(name, value, expected):
         ("@timestamp", "2024-01-02T10:00:00Z"),
         ("amount", 12500000),
         ("price", "0.0075"),
+        ("price", "1.300,50 EUR"),
         ("retries", 3),
         ("error", {"code": 30003}),
         ("email_status", "bounced"),

@@ -102,6 +102,7 @@ def test_a_birth_date_is_masked_even_where_dates_are_kept():
         ],
         ["+44 (0)20 7946 0958", "＋４４２０７９４６０９５８"],
         ["Ola.Berg@Example.org", "ola.berg@example.org", " mailto:ola.berg@example.org"],
+        ["1001", "1001.0"],
         ["14 Alder Rd., Leeds", "14 alder road  leeds"],
     ],
 )

@@ -87,7 +87,7 @@ def test_a_flair_recipe_trains_and_serves(data, tmp_path, crf):
     recipe = tmp_path / "recipe.toml"
     recipe.write_text(
         'sources = [{ name = "tiny", vary = false }]\n[flair]\nembeddings = ["words", "characters"]\n'
-        f"units = 16\ncrf = {crf}\nepochs = 10\nlearning_rate = 0.03\nbatch_tokens = 100"
+        f"units = 16\ncrf = {crf}\nepochs = 25\nlearning_rate = 0.03\nbatch_tokens = 100"
     )
     train(load_recipe(str(recipe)), data, tmp_path / "flair", "cpu")
     anonymizer = Anonymizer(model=str(tmp_path / "flair"), device="cpu")

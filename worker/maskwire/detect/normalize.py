@@ -12,7 +12,7 @@ from maskwire.detect.spans import Span
 _ESCAPE = (
     r"&(?:amp;){0,3}(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,15});"
     r"|%(?:25)?[2-7][0-9A-Fa-f]|%0[9ADad]|%[C-Fc-f][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f]){1,3}"
-    r"|\\u[0-9a-fA-F]{4}|\\[nrt](?![a-z])"
+    r"|\\u[0-9a-fA-F]{4}|\\[nrt](?![a-z])|\x1b\[[0-9;]{0,20}m"
 )
 _SUSPECT = re.compile(rf"(?P<escape>{_ESCAPE})|[^\t\n\r -~]")
 _HINT = re.compile(r"[^\t\n\r -$'-\[\]-~]")
@@ -128,6 +128,8 @@ def _is_percentage(text: str, match: re.Match[str]) -> bool:
 
 
 def _unescape(escape: str) -> str:
+    if escape[0] == "\x1b":
+        return ""  # A terminal's colour code.
     if escape[0] == "%":
         return unquote(escape.replace("%25", "%", 1) if len(escape) == 5 else escape)
     if escape[0] == "\\":

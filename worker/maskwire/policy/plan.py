@@ -193,6 +193,8 @@ class Plan:
                 return text
         if role is Role.PARTY and shapes.PHONE.fullmatch(text):
             return self._entity(text, "PHONE", place)
+        if role is Role.MEASURE and shapes.is_amount(text):
+            return text
         if role in (Role.ENUM, Role.MEASURE) and shapes.is_setting(text):
             return text
         if role in (Role.ENUM, Role.MEASURE) and shapes.is_word_like(text):

@@ -58,6 +58,9 @@ class Pseudonyms:
             plain = unicodedata.normalize("NFKC", text)
             text = "".join(_plain(character) for character in plain)
         text = _SCHEME.sub("", text.strip())
+        # Spreadsheets and data frames write a whole number with a point.
+        if text.endswith(".0") and _INTEGER.fullmatch(text[:-2]):
+            text = text[:-2]
         if _PHONE.fullmatch(text):
             written = ("+" if "+" in text else "") + re.sub(r"\D", "", text)
             number = parse_phone(written, self._regions)

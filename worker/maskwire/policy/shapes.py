@@ -27,6 +27,9 @@ _BLOB = re.compile(r"data:[\w/+.-]*;base64,.*|(?:[A-Za-z0-9+/_-]{60,80}\r?\n)*+[
 _SCRAMBLED = re.compile(r"\d[A-Za-z]|[a-z][A-Z]{2}|[+=]")
 _WORD_LIKE = re.compile(r"[A-Za-z_$@#][A-Za-z0-9_.:/+-]{0,63}")
 _NO_WORD = re.compile(rf"(?:\d\D*){{6}}|{_INTERLEAVED}")
+_AMOUNT = re.compile(
+    r"-?(?:[$£€₹¥]|[A-Z]{3} )?-?\d+(?:[,.'\s]\d{3}|,\d\d(?=,))*(?:[.,．]\d{1,4})?\s?(?:[$£€%]|[A-Z]{3})?"
+)
 _DEGREES = re.compile(r"-?\d{1,3}\.\d{3,}")
 _SHORTEST_BLOB = 24
 _EPOCH_DIGITS = (10, 13, 16, 19)
@@ -65,6 +68,11 @@ def is_harmless_number(text: str, role: Role) -> bool:
         return (len(whole) in _EPOCH_DIGITS and whole < "21") or bool(_COMPACT_TIMESTAMP.fullmatch(whole))
     # Without a name to vouch for it, only 2014 to 2033: phone numbers have these lengths too.
     return role is Role.UNKNOWN and len(whole) in (10, 13) and "14" <= whole < "2"
+
+
+def is_amount(text: str) -> bool:
+    """As spreadsheets write one: `1.300,50`, `$12`, `1 300 EUR`."""
+    return len(text) < 32 and bool(_AMOUNT.fullmatch(text)) and sum(map(str.isdigit, text)) < 13
 
 
 def is_setting(text: str) -> bool:

@@ -35,7 +35,10 @@ def flair_stage(settings: FlairNetwork, mixture: Mixture, device: torch.device) 
     length = stage_length(settings, mixture)
     sample = mixture.draw("vocabulary", min(length, _VOCABULARY_SAMPLE))
     words = Counter(token.text for example in sample for sentence in _sentences(example) for token in sentence)
-    stack = embeddings.StackedEmbeddings([_embedding(name, words) for name in settings.embeddings])
+    # Flair joins embeddings in the order of their names, and some lose a given name when saved.
+    stack = embeddings.StackedEmbeddings(
+        [_embedding(name, words) for name in settings.embeddings], overwrite_names=False
+    )
     tags = _dictionary(["O", *(f"{position}-{label}" for label in LABELS for position in "SBEI")], unknown=False)
     tagger = SequenceTagger(
         stack, tags, _TAG_TYPE, rnn_type=settings.rnn, hidden_size=settings.units, use_crf=settings.crf
