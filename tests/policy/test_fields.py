@@ -105,7 +105,7 @@ def test_opaque_ids_keep_their_form_and_join():
     assert str(event["user_id"]) == event["owner_id"] != "12"
 
 
-@pytest.mark.parametrize("value", ["U024BE7LH", "cus_NffrFeUfNV2Hib", "msg-7340100"])
+@pytest.mark.parametrize("value", ["U024BE7LH", "cus_NffrFeUfNV2Hib", "msg-7340100", 12345, "12345"])
 def test_an_id_joins_under_any_name(value):
     event = plain({"user": value, "userid": value, "ids": {"any": value}})
     assert event["user"] == event["userid"] == event["ids"]["any"] != value

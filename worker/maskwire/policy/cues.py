@@ -11,6 +11,7 @@ class Role(Enum):
     PERSONAL = auto()
     BIRTH = auto()
     PARTY = auto()
+    ACTOR = auto()
     ID = auto()
     TIME = auto()
     MEASURE = auto()
@@ -70,6 +71,7 @@ _THINGS = _words(
 )
 _ROLES = {
     Role.TEXT: "text body message msg content comment note notes subject description caption transcript reply title",
+    Role.ACTOR: "by user author owner customer agent member",
     Role.PARTY: "from to sender recipient receiver caller callee src dst destination originator number contact",
     Role.ID: "id ids sid uuid guid uid ref reference key",
     Role.TIME: "at on time timestamp ts date datetime created updated modified sent received delivered expires expiry "
@@ -81,7 +83,8 @@ _ROLES = {
     Role.ENUM: "status stat state type kind direction channel currency encoding charset priority event "
     "action level language "
     "lang locale method provider reason category source mode result unit format protocol platform env environment "
-    "tier role class country region timezone outcome stage route topic object template operator",
+    "tier role class country region timezone outcome stage route tag queue gateway campaign keyword "
+    "topic object template operator",
 }
 _ROLE_BY_WORD = {word: role for role, words in _ROLES.items() for word in words.split()}
 _NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -119,7 +122,7 @@ def inherit(outer: Cue, own: Cue) -> Cue:
     if outer.role is Role.BIRTH or (outer.role is Role.ID and own.role is Role.UNKNOWN):
         return outer
     # An object named `email` or `whatsapp` is as often a whole message as an address.
-    if outer.label not in (None, "EMAIL", "PHONE") and own.role in (Role.UNKNOWN, Role.PARTY, Role.TEXT):
+    if outer.label not in (None, "EMAIL", "PHONE") and own.role in (Role.UNKNOWN, Role.PARTY, Role.ACTOR, Role.TEXT):
         return outer
     return own._replace(hint=own.hint or outer.label or outer.hint)
 

@@ -22,7 +22,12 @@ from maskwire.settings.policy import Policy
 from maskwire.values import Event
 
 _MOST_REMEMBERED = 20_000
-_SURE_OF_A_WORD = 0.9
+# For what is no sentence: the labels that the tagger may give, its least score, and the shortest span.
+_TAGGER_BARS = {
+    Kind.KEY: (("PERSON",), 0.9, 4),
+    Kind.ENUM: (("PERSON", "LOCATION"), 0.9, 4),
+    Kind.TOKEN: (("PERSON", "LOCATION", "USERNAME"), 0.6, 3),
+}
 _LONGEST_KNOWN_VALUE = 200
 # Field names of JSON-LD and of log shippers, which look like handles.
 _RESERVED_NAMES = ("@id", "@type", "@context", "@class", "@timestamp", "@version", "@metadata", "@value", "@graph")
@@ -137,13 +142,13 @@ def _is_schema_word(text: str) -> bool:
 
 def _sure_spans(draft: Draft, kind: Kind) -> list[Span]:
     """Masking a field's name or an enum value breaks its readers, so the tagger must be sure of a name."""
-    labels = ("PERSON",) if kind is Kind.KEY else ("PERSON", "LOCATION")
+    labels, least_score, shortest = _TAGGER_BARS[kind]
     return [
         span
         for span in draft.spans
         if span.label not in CONTEXT
         and (
-            (span.label in labels and span.score >= _SURE_OF_A_WORD and span.end - span.start > 3)
+            (span.label in labels and span.score >= least_score and span.end - span.start >= shortest)
             if span.source == MODEL
             else span.source not in ("bare-link", "domain") and draft.normalized.text not in _RESERVED_NAMES
         )

@@ -28,9 +28,13 @@ _BYTE_NAMES = ("data", "bytes", "buffer", "raw", "payload", "content", "body")
 
 
 class Kind(Enum):
-    """Field names and enum values are no sentences. The tagger's doubts about them would hold every event."""
+    """Field names and enum values are no sentences. The tagger's doubts about them would hold every event.
+
+    A TOKEN looks like an enum value, under a name that says nothing.
+    """
 
     PROSE = auto()
+    TOKEN = auto()
     ENUM = auto()
     KEY = auto()
 
@@ -92,13 +96,8 @@ class Plan:
         if item.drop:
             return []
         if not (item.keep or item.operator or item.cue.label) and item.cue.role is not Role.MEASURE:
-            if len(value) in (2, 3) and shapes.is_position(
-                *(str(v) if isinstance(v, _LEAVES) else "" for v in value[:2])
-            ):
-                return [
-                    self._entity(v, "LOCATION", item) if isinstance(v, _LEAVES) else self._walk(v, item, depth + 1)
-                    for v in value
-                ]
+            if len(value) in (2, 3) and _is_position(value):
+                return [self._entity(degrees, "LOCATION", item) for degrees in value]
             if place.name.lower() in _BYTE_NAMES and shapes.is_text_in_bytes(value):
                 return [0] * len(value)
         return [self._walk(element, item, depth + 1) for element in value]
@@ -169,7 +168,7 @@ class Plan:
             return self._string(value, place, depth)
         if isinstance(value, date | time):
             return value
-        if isinstance(value, uuid.UUID) or (role is Role.ID and isinstance(value, (*_NUMBERS, bytes))):
+        if isinstance(value, uuid.UUID) or (role in (Role.ID, Role.ACTOR) and isinstance(value, (*_NUMBERS, bytes))):
             return self._whole(value, None, PSEUDONYM, place.path)
         if isinstance(value, bytes):
             return self._whole(value, BLOB, PLACEHOLDER, place.path)
@@ -182,7 +181,7 @@ class Plan:
         role = place.cue.role
         if text.lstrip()[:1] in ("{", "[") and (embedded := self._embedded(text, place, depth)):
             return embedded
-        if role is Role.ID and len(text) <= 200:
+        if (role is Role.ID or (role is Role.ACTOR and text.isdigit())) and len(text) <= 200:
             return self._whole(text, None, PSEUDONYM, place.path)
         if role is not Role.TEXT and shapes.is_timestamp(text):
             return text
@@ -203,7 +202,8 @@ class Plan:
             return self._whole(text, None, PSEUDONYM, place.path)
         if shapes.is_blob(text):
             return self._whole(text, BLOB, PLACEHOLDER, place.path)
-        return self._text(text, Kind.PROSE, place.path)
+        is_token = role is Role.UNKNOWN and shapes.is_enum_like(text)
+        return self._text(text, Kind.TOKEN if is_token else Kind.PROSE, place.path)
 
     def _embedded(self, text: str, place: Field, depth: int) -> Embedded | None:
         try:
@@ -219,6 +219,11 @@ class Plan:
     def _whole(self, value: Any, label: str | None, operator: Operator | None, path: str) -> Whole:
         self.wholes.append(Whole(value, label, operator, path))
         return self.wholes[-1]
+
+
+def _is_position(values: list[Any]) -> bool:
+    scalars = all(isinstance(value, (str, *_NUMBERS)) for value in values)
+    return scalars and shapes.is_position(str(values[0]), str(values[1]))
 
 
 def _guess_label(value: Any, role: Role) -> str:

@@ -30,6 +30,7 @@ _NO_WORD = re.compile(rf"(?:\d\D*){{6}}|{_INTERLEAVED}")
 _AMOUNT = re.compile(
     r"-?(?:[$£€₹¥]|[A-Z]{3} )?-?\d+(?:[,.'\s]\d{3}|,\d\d(?=,))*(?:[.,．]\d{1,4})?\s?(?:[$£€%]|[A-Z]{3})?"
 )
+_ENUM_LIKE = re.compile(r"(?:[a-z]{1,20}(?:[-_:][a-z]{1,20}){0,4}|[A-Z]{1,20}(?:[-_][A-Z]{1,20}){0,4})(?:[-_]?\d)?")
 _DEGREES = re.compile(r"-?\d{1,3}\.\d{3,}")
 _SHORTEST_BLOB = 24
 _EPOCH_DIGITS = (10, 13, 16, 19)
@@ -55,6 +56,11 @@ def is_blob(text: str) -> bool:
 def is_word_like(text: str) -> bool:
     """As field names and enum values are."""
     return bool(_WORD_LIKE.fullmatch(text)) and not _NO_WORD.search(text)
+
+
+def is_enum_like(text: str) -> bool:
+    """`high`, `ACCEPTED` or `smpp-eu-1`, but not `Priya` or `will.smith`."""
+    return bool(_ENUM_LIKE.fullmatch(text))
 
 
 def is_harmless_number(text: str, role: Role) -> bool:
