@@ -1,0 +1,41 @@
+// Calls to the review service, and the token that they carry.
+
+const TOKEN = "maskwire-token";
+const TIMEOUT_MS = 120_000;
+
+export const token = {
+  get: () => sessionStorage.getItem(TOKEN),
+  set: (value) => sessionStorage.setItem(TOKEN, value),
+  forget: () => sessionStorage.removeItem(TOKEN),
+};
+
+/** `status` is 0 if no answer came. */
+export class ApiError extends Error {
+  constructor(status, body) {
+    const unexplained = status ? `The service gave an unexpected answer (${status}).` : "The service does not answer.";
+    super(body?.error ?? unexplained);
+    this.status = status;
+    this.verdict = body?.verdict;
+  }
+}
+
+export async function call(method, path, body, bearer = token.get()) {
+  const headers = {};
+  if (bearer) {
+    // A header holds bytes, and fetch would refuse other characters as if the network were down.
+    headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(bearer))}`;
+  }
+  if (body) headers["Content-Type"] = "application/json";
+  const response = await fetch(`api/${path}`, {
+    method,
+    headers,
+    body: body && JSON.stringify(body),
+    cache: "no-store",
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  }).catch(() => {
+    throw new ApiError(0);
+  });
+  const answer = await response.json().catch(() => null);
+  if (!response.ok || !answer) throw new ApiError(response.status, answer);
+  return answer;
+}

@@ -1,0 +1,50 @@
+// A wording before approval, in which any word can be turned into a slot.
+
+import { WORDS, ranges } from "./text.js";
+
+export class Slots {
+  /** Each is {text, isWord} or {slot}. A word that the reviewer has turned into a slot has both. */
+  pieces;
+  chosen = null;
+
+  constructor(parts) {
+    this.pieces = parts.flatMap((part) => (part.slot ? [{ slot: part.slot }] : split(part.text)));
+  }
+
+  get parts() {
+    const parts = [];
+    for (const { text, slot } of this.pieces) {
+      if (slot) parts.push({ slot });
+      else if (parts.at(-1)?.text) parts.at(-1).text += text;
+      else parts.push({ text });
+    }
+    return parts;
+  }
+
+  get edited() {
+    return this.pieces.some(({ isWord, slot }) => isWord && slot);
+  }
+
+  move(direction) {
+    const words = this.pieces.filter(({ isWord }) => isWord);
+    const beside = this.chosen ? words[words.indexOf(this.chosen) + direction] : words.at(direction > 0 ? 0 : -1);
+    this.chosen = beside ?? this.chosen;
+  }
+
+  /** Makes the chosen word a slot, or readable again if `label` is null. */
+  label(label) {
+    if (this.chosen) this.chosen.slot = label;
+  }
+}
+
+function split(text) {
+  const points = Array.from(text);
+  const pieces = [];
+  let position = 0;
+  for (const { start, end } of ranges(text, WORDS)) {
+    pieces.push({ text: points.slice(position, start).join("") });
+    pieces.push({ text: points.slice(start, end).join(""), isWord: true });
+    position = end;
+  }
+  return [...pieces, { text: points.slice(position).join("") }].filter((piece) => piece.text);
+}
