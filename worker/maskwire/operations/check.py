@@ -1,0 +1,93 @@
+"""Tests what a worker needs. Writes no record, creates no topic, joins no group and fences no worker."""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from maskwire.codecs.choose import codec_for
+from maskwire.detect.taggers.loading import load_tagger
+from maskwire.errors import BadInputError, MaskwireError
+from maskwire.operations.check_groups import check_groups, check_transactions
+from maskwire.operations.check_topics import check_topics
+from maskwire.operations.connection import connect
+from maskwire.operations.findings import Finding, Level
+from maskwire.policy.masker import Masker
+from maskwire.settings.loading import HOW_TO_MAKE_A_SECRET, read_secret
+from maskwire.settings.model import Settings
+from maskwire.stream.clients import secret_fingerprint
+from maskwire.stream.topics import check_names
+
+_SHORTEST_GOOD_SECRET = 16
+# The highest schema id there can be. A working registry answers that it has no such schema.
+_FRAME_OF_NO_SCHEMA = b"\0\x7f\xff\xff\xff"
+
+
+def run_checks(settings: Settings) -> Iterator[Finding]:
+    """A failure ends only the checks that depend on it."""
+    yield from _reporting("settings", _names(settings))
+    yield from _reporting("secret", _secret(settings))
+    if settings.bootstrap_servers:
+        yield from _reporting("kafka", _kafka(settings))
+    if settings.registry:
+        yield from _reporting("registry", _registry(settings))
+    yield from _reporting("model", _model(settings))
+
+
+def _reporting(subject: str, findings: Iterable[Finding]) -> Iterator[Finding]:
+    try:
+        yield from findings
+    except MaskwireError as error:
+        yield Finding(Level.FAIL, subject, str(error))
+
+
+def _names(settings: Settings) -> Iterator[Finding]:
+    check_names(settings)
+    yield Finding(Level.OK, "settings", "every topic is named and has one role")
+    if settings.delivery == "at-least-once":
+        advice = "Use exactly-once if the cluster has transactions"
+        yield Finding(Level.WARN, "settings", f"delivery is at-least-once, so a crash can repeat records. {advice}")
+
+
+def _secret(settings: Settings) -> Iterator[Finding]:
+    secret = read_secret(settings)
+    if secret is None:
+        yield Finding(Level.FAIL, "secret", f"there is none. Give every worker the same one: {HOW_TO_MAKE_A_SECRET}")
+    elif len(secret) < _SHORTEST_GOOD_SECRET:
+        yield Finding(Level.WARN, "secret", f"it is short enough to guess. Make a better one: {HOW_TO_MAKE_A_SECRET}")
+    else:
+        yield Finding(Level.OK, "secret", f"its fingerprint is {secret_fingerprint(secret)}")
+
+
+def _kafka(settings: Settings) -> Iterator[Finding]:
+    admin = connect(settings)
+    protocol = settings.kafka.get("security.protocol", "plaintext").lower()
+    yield Finding(Level.OK, "kafka", f"connected to {settings.bootstrap_servers} over {protocol}")
+    if protocol == "sasl_plaintext":
+        yield Finding(Level.WARN, "kafka", "the login and raw events travel unencrypted. Use sasl_ssl")
+    if settings.kafka.get("enable.ssl.certificate.verification", "true").lower() in ("false", "f", "0"):
+        advice = "Set ssl.ca.location, and remove enable.ssl.certificate.verification"
+        yield Finding(Level.WARN, "kafka", f"the brokers' certificates are not verified. {advice}")
+    yield from _reporting("topics", check_topics(admin, settings))
+    if settings.group:
+        yield from _reporting("group", check_groups(admin, settings, _fingerprint(settings)))
+        yield from _reporting("transactions", check_transactions(settings))
+
+
+def _fingerprint(settings: Settings) -> str | None:
+    with suppress(MaskwireError):
+        if secret := read_secret(settings):
+            return secret_fingerprint(secret)
+    return None
+
+
+def _registry(settings: Settings) -> Iterator[Finding]:
+    with suppress(BadInputError):
+        codec_for(settings, settings).decode(_FRAME_OF_NO_SCHEMA, ())
+    yield Finding(Level.OK, "registry", "it answers requests for schemas")
+
+
+def _model(settings: Settings) -> Iterator[Finding]:
+    tagger = load_tagger(settings)
+    for policy in (settings, *settings.topics.values()):
+        Masker(settings, policy, tagger, secrets.token_bytes(32)).detect(["Hi Maria, your parcel is on its way"])
+    yield Finding(Level.OK, "model", f"{tagger.version} loads and tags on {tagger.device}")

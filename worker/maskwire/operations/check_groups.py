@@ -1,0 +1,85 @@
+"""Checks of the consumer groups and transactional ids that a worker uses."""
+
+import re
+import uuid
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AclOperation, AdminClient, MemberDescription
+
+from maskwire.operations.findings import Finding, Level, lacking, refused
+from maskwire.review.expiry import expiry_group
+from maskwire.settings.model import Settings
+from maskwire.stream.clients import TIMEOUT, consumer_client, producer_client
+
+_WORKER = re.compile(r"maskwire-([0-9a-f]{8})-")
+
+
+def check_groups(admin: AdminClient, settings: Settings, fingerprint: str | None) -> Iterator[Finding]:
+    """`fingerprint` is that of the secret in the settings."""
+    # A consumer refuses some [kafka] settings that other clients take. Without a subscription it joins nothing.
+    consumer_client(settings.model_copy(update={"bootstrap_servers": ""})).close()
+    for name in (*_transactional_groups(settings), *([expiry_group(settings)] if settings.review else ())):
+        try:
+            answers = admin.describe_consumer_groups(
+                [name], include_authorized_operations=True, request_timeout=TIMEOUT
+            )
+            group = answers[name].result()
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                yield refused([AclOperation.READ], f"the group {name}")
+            else:
+                yield Finding(
+                    Level.FAIL, "group", f"cannot describe {name}: {error.args[0].str()}. Look at the brokers"
+                )
+            continue
+        problems = lacking([AclOperation.READ], group.authorized_operations, f"the group {name}")
+        if name == settings.group:
+            problems += _secrets(name, group.members, fingerprint)
+        yield from problems or [Finding(Level.OK, "group", f"may join {name}; members now: {len(group.members)}")]
+
+
+def _transactional_groups(settings: Settings) -> list[str]:
+    """Each is also the prefix of a worker's transactional id."""
+    return [settings.group or "", *([f"{settings.review}.releases"] if settings.review else ())]
+
+
+def _secrets(group: str, members: Sequence[MemberDescription], fingerprint: str | None) -> Iterator[Finding]:
+    """A worker's client id holds the fingerprint of its secret."""
+    theirs = Counter(found[1] for member in members if (found := _WORKER.match(member.client_id)))
+    counted = ", ".join(f"{count} with {name}" for name, count in theirs.most_common())
+    harm = "so one person gets two pseudonyms. Give every worker the same secret"
+    if len(theirs) > 1:
+        yield Finding(Level.WARN, "secret", f"the workers of {group} have different secrets ({counted}), {harm}")
+    elif theirs and fingerprint and fingerprint not in theirs:
+        yield Finding(Level.WARN, "secret", f"the workers of {group} have another secret ({counted}), {harm}")
+    if strangers := len(members) - theirs.total():
+        yield Finding(
+            Level.WARN,
+            "group",
+            f"members of {group} without a worker's client.id: {strangers}. "
+            "Give other applications their own group, and leave kafka.client.id unset so that secrets can be compared",
+        )
+
+
+def check_transactions(settings: Settings) -> Iterator[Finding]:
+    """Registers ids of its own, since registering a worker's would fence that worker."""
+    if settings.delivery == "at-least-once":
+        return
+    for prefix in _transactional_groups(settings):
+        probe = settings.model_copy(update={"group": prefix, "instance": f"check-{uuid.uuid4().hex}"})
+        try:
+            producer_client(probe).init_transactions(3 * TIMEOUT)
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+                yield refused([AclOperation.WRITE], f"the transactional ids with the prefix {prefix}-")
+                continue
+            yield Finding(
+                Level.FAIL,
+                "transactions",
+                f"cannot start them: {error.args[0].str()}. Look at the brokers' transaction.* settings; "
+                'for a cluster without transactions, set delivery = "at-least-once"',
+            )
+            return
+        yield Finding(Level.OK, "transactions", f"may use ids with the prefix {prefix}-")
