@@ -3,10 +3,10 @@ DATA ?= $(if $(MASKWIRE_TEST_SHARED),$(MASKWIRE_TEST_SHARED)/data)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench chaos
 
 demo: .venv/base-installed
-	$(BIN)/maskwire demo
+	$(BIN)/maskwire demo $(DEMO_FLAGS)
 
 test: .venv/dev-installed
 	$(BIN)/python -m pytest
@@ -19,6 +19,9 @@ lint: .venv/dev-installed
 bench: .venv/bench-installed
 	$(if $(DATA),,$(error set DATA to the folder of messages; see docs/performance.md))
 	$(BIN)/python benchmarks/compare.py $(DATA) $(BENCH_FLAGS)
+
+chaos: .venv/dev-installed
+	$(BIN)/python tests/chaos/campaign.py $(CHAOS_FLAGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -17,9 +17,10 @@ from maskwire.detect.spans import Span, merge
 from maskwire.labels import our_label
 from maskwire.logs import log_to_standard_error
 from maskwire.records import Outcome, Route, Send, origin_headers
+from maskwire.service import Service
 from maskwire.settings.loading import load_settings
+from maskwire.stream.probes import Probes
 from maskwire.stream.topics import Cluster
-from maskwire.stream.worker import Worker
 
 
 def presidio():
@@ -101,7 +102,7 @@ def main(name, command, *flags):
     settings = load_settings(flags={k[2:].replace("-", "_"): v for k, v in zip(flags[::2], flags[1::2], strict=True)})
     topics, stop = Cluster(settings).prepare(), threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
-    Worker(settings, [PeerPipeline(find, topics[settings.output])], topics, stop).run()
+    Service(settings, [PeerPipeline(find, topics[settings.output])], topics, stop).work(Probes(settings))
 
 
 if __name__ == "__main__":

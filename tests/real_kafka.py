@@ -10,6 +10,7 @@ from contextlib import closing
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
+from brokers import free_port
 from helpers import SECRET, environment
 
 
@@ -55,15 +56,16 @@ class Stage:
         self.client = {"bootstrap.servers": address, "log_level": 0}
         self.admin = AdminClient(self.client)
         self.workers = []
+        self._running = []
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        for worker in self.workers:
-            worker.process.kill()
-            worker.process.wait()
-            print(worker.log)
+        for running in self._running:
+            running.process.kill()
+            running.process.wait()
+            print(running.log)
 
     def create(self, *names, partitions=1, **config):
         config = {name.replace("_", "."): str(value) for name, value in config.items()}
@@ -84,9 +86,27 @@ class Stage:
 
     def start(self, *more, program=("-m", "maskwire"), **variables):
         command = [sys.executable, *program, *self.flags("--create-topics", *more)]
-        env = environment(MASKWIRE_SECRET=SECRET, **{f"MASKWIRE_{k.upper()}": str(v) for k, v in variables.items()})
-        self.workers.append(Running(command, self.folder / f"worker-{len(self.workers)}.log", env))
+        self.workers.append(self._spawn(command, **variables))
         return self.workers[-1]
+
+    def serve_review(self, *more, **variables):
+        port, token = free_port(), uuid.uuid4().hex
+        command = [
+            sys.executable,
+            "-m",
+            "maskwire",
+            "review",
+            *self.flags("--create-topics", "--port", port, *more)[1:],
+        ]
+        service = self._spawn(command, review_token=token, **variables)
+        service.url, service.token = f"http://127.0.0.1:{port}", token
+        service.wait_for_log("ready")
+        return service
+
+    def _spawn(self, command, **variables):
+        env = environment(MASKWIRE_SECRET=SECRET, **{f"MASKWIRE_{k.upper()}": str(v) for k, v in variables.items()})
+        self._running.append(Running(command, self.folder / f"process-{len(self._running)}.log", env))
+        return self._running[-1]
 
     def partitions(self, topic):
         return [TopicPartition(topic, p, -2) for p in self.admin.list_topics(timeout=10).topics[topic].partitions]

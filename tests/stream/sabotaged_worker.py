@@ -14,7 +14,7 @@ from maskwire.cli import main
 from maskwire.stream import clients
 
 armed = set()
-consumers = []
+consumers = {}
 
 
 def strike(trigger, blow):
@@ -48,10 +48,11 @@ class PlainProducer(SabotagedProducer):
     def __init__(self, config):
         own = {name: value for name, value in config.items() if not name.startswith("transaction")}
         super().__init__(own | {"enable.idempotence": True})
+        self.group = config.get("transactional.id", "").rpartition("-")[0]
 
     def send_offsets(self, offsets, membership):
         try:
-            consumers[-1].commit(offsets=offsets, asynchronous=False)
+            consumers[self.group].commit(offsets=offsets, asynchronous=False)
         except KafkaException as error:
             print(error)
 
@@ -61,13 +62,18 @@ class PlainProducer(SabotagedProducer):
     begin_transaction = commit_transaction = init_transactions
 
 
-def remembered_consumer(config):
-    consumers.append(Consumer(config))
-    return consumers[-1]
+class RememberedConsumer(Consumer):
+    def __init__(self, config):
+        super().__init__(config)
+        self.group = config["group.id"]
+
+    def subscribe(self, *arguments, **callbacks):
+        consumers[self.group] = self
+        super().subscribe(*arguments, **callbacks)
 
 
 clients.Producer = PlainProducer if os.environ.get("NO_TRANSACTION") else SabotagedProducer
-clients.Consumer = remembered_consumer
+clients.Consumer = RememberedConsumer
 for number in (signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP):
     signal.signal(number, lambda received, _: armed.add(received))
 main()

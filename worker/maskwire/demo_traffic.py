@@ -1,5 +1,9 @@
 """The demo's sample events. Every detail is invented."""
 
+import random
+from collections.abc import Iterator
+from itertools import count
+
 import orjson
 
 _TEXTS = (
@@ -13,13 +17,39 @@ _TEXTS = (
     "50% off everything this weekend. Reply STOP to opt out",
     "Здравствуйте, это Ольга, перезвоните мне",
 )
+# Some are in languages that the model does not know, so that wordings pile up for review.
+_WORDINGS = (
+    "Hi {name}, {code} is your Northbank code. Never share it.",
+    "Your order {code} is packed, {name}. It leaves our store at {hour}:30",
+    "Hej {name}! Ditt paket {code} finns nu att hämta hos ombudet, ta med legitimation.",
+    "Hallo {name}, Ihr Termin ist morgen um {hour} Uhr. Bitte bringen Sie Ihre Karte mit.",
+    "Ваш код подтверждения {code}. Никому его не сообщайте.",
+    "ok {chat} {nickname} at {hour} 🎉",
+    "{nickname} {remark}",
+)
+_SLOTS = {
+    "name": ("Amara", "Tom", "Priya", "Wei Ling", "Lars", "Noor", "Kwame", "Sofia", "Diego", "Hana"),
+    "nickname": ("sunny", "will", "bee", "mo", "dusty", "kit", "rae", "jelly", "pip", "ash"),
+    "chat": ("meet", "lunch with", "pick up", "ring", "dont forget", "cinema w"),
+    "remark": ("says no", "is late again", "has the keys", "coming too?", "wants pizza", "left already"),
+}
 
 
 def sample_records() -> list[tuple[bytes, bytes]]:
     """Keys and values. The last is not JSON."""
-    records = []
-    for number, text in enumerate(_TEXTS):
-        phone = f"+44770090{number:04}"
-        event = {"id": f"msg-{7_340_100 + number}", "to": phone, "status": "delivered", "text": text}
-        records.append((phone.encode(), orjson.dumps(event)))
+    records = [_record(number, text) for number, text in enumerate(_TEXTS)]
     return [*records, (b"+447700900999", b'{"id": "msg-7340199", "text": "cut off in mid')]
+
+
+def endless_records() -> Iterator[tuple[bytes, bytes]]:
+    dice = random.Random(1)
+    for number in count(100):
+        slots = {name: dice.choice(values) for name, values in _SLOTS.items()}
+        text = dice.choice(_WORDINGS).format(code=dice.randrange(100_000, 999_999), hour=dice.randrange(8, 20), **slots)
+        yield _record(number, text)
+
+
+def _record(number: int, text: str) -> tuple[bytes, bytes]:
+    phone = f"+447700900{number % 1000:03}"
+    event = {"id": f"msg-{7_340_100 + number}", "to": phone, "status": "delivered", "text": text}
+    return phone.encode(), orjson.dumps(event)

@@ -1,6 +1,8 @@
 """What goes into the pipeline and what comes out of it. `docs/records.md` describes the stored formats."""
 
 import base64
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -10,6 +12,7 @@ from maskwire.detect.risk import UNREADABLE
 from maskwire.detect.spans import Span
 from maskwire.errors import BadInputError
 from maskwire.policy.plan import Kind, Plan
+from maskwire.policy.rulings import Ruling
 
 FORMAT = 1
 PREFIX = "maskwire."
@@ -23,10 +26,15 @@ class Route(StrEnum):
     PUBLISHED = "published"
     HELD = "held"
     DEAD_LETTER = "dead-letter"
+    # These two are for verdicts and dead letters, never for input records.
+    DROPPED = "dropped"
+    SKIPPED = "skipped"
 
 
 @dataclass(slots=True)
 class Record:
+    """A released record has a `ruling`."""
+
     topic: str
     partition: int
     offset: int
@@ -34,6 +42,8 @@ class Record:
     key: bytes | None = field(repr=False)
     value: bytes | None = field(repr=False)
     headers: Headers = field(default=(), repr=False)
+    ruling: Ruling | None = None
+    replayed: bool = False
 
     @property
     def source(self) -> str:
@@ -46,6 +56,7 @@ class Topic:
     partitions: int = 1
     compacted: bool = False
     max_bytes: int = 1_048_588
+    retention_ms: float = math.inf
 
 
 @dataclass(slots=True)
@@ -59,14 +70,28 @@ class Send:
         headers = sum(len(name.encode()) + len(value or b"") + _HEADER_OVERHEAD for name, value in self.headers)
         return len(self.key or b"") + len(self.value or b"") + headers + _RECORD_OVERHEAD <= self.topic.max_bytes
 
+    def partition_for(self, source_partition: int) -> int:
+        """Records without a key keep the order of their source partition. -1 leaves the choice to the key."""
+        return source_partition % self.topic.partitions if self.key is None else -1
+
 
 @dataclass(slots=True)
 class Outcome:
-    """`note` is why a record is a dead letter, or why an unsure one was published."""
+    """`note` is why a record is a dead letter, or why an unsure one was published.
+
+    `action` and `source_partition` are set when what was read, a verdict or a dead letter, stands for another record.
+    """
 
     route: Route
     sends: list[Send]
     note: str = ""
+    risk: float | None = None
+    entities: Mapping[str, int] | None = None
+    action: str = ""
+    source_partition: int | None = None
+
+    def partition_of(self, read: Record) -> int:
+        return read.partition if self.source_partition is None else self.source_partition
 
 
 def own_headers(**values: object) -> list[tuple[str, bytes | None]]:
@@ -77,15 +102,33 @@ def origin_headers(record: Record) -> list[tuple[str, bytes | None]]:
     return [(SOURCE, record.source.encode()), (TIMESTAMP, b"%d" % record.timestamp), _FORMAT_HEADER]
 
 
+def own_header(record: Record, name: str) -> str | None:
+    return next(((v or b"").decode(errors="replace") for k, v in record.headers if k == PREFIX + name), None)
+
+
+def parse_source(source: str) -> tuple[str, int, int]:
+    """Raises ValueError."""
+    topic, partition, offset = source.split(":")
+    return topic, int(partition), int(offset)
+
+
 def dead_letter(record: Record, error: BadInputError, topic: Topic) -> Outcome:
     """The record as it came. If the topic cannot take that, its place in the input topic is all that is sent."""
     headers = origin_headers(record) + own_headers(reason=error.reason, detail=error.detail)
+    if record.ruling:
+        headers += own_headers(ruling=record.ruling.model_dump_json())
     # A header of the input must not pass for one of ours.
     theirs = [(f"input.{name}" if name.startswith(PREFIX) else name, value) for name, value in record.headers]
     send = Send(topic, record.key, record.value, headers + theirs)
     if not send.fits():
-        send = Send(topic, None, b"", headers + own_headers(omitted="key,value,headers"))
+        return omitted_letter(record, error, topic)
     return Outcome(Route.DEAD_LETTER, [send], error.reason)
+
+
+def omitted_letter(record: Record, error: BadInputError, topic: Topic) -> Outcome:
+    """Without its ruling, which may be what is too large: a replay then has the record reviewed anew."""
+    facts = own_headers(reason=error.reason, detail=error.detail, omitted="key,value,headers")
+    return Outcome(Route.DEAD_LETTER, [Send(topic, None, b"", origin_headers(record) + facts)], error.reason)
 
 
 def review_item(record: Record, plan: Plan, kind: str, facts: dict[str, object], topic: Topic) -> Send:
@@ -97,7 +140,7 @@ def review_item(record: Record, plan: Plan, kind: str, facts: dict[str, object],
         "kind": kind,
         "source": record.source,
         "timestamp": record.timestamp,
-        "reason": "unreadable" if unreadable else "risk",
+        "reason": "audit" if kind == "audit" else "unreadable" if unreadable else "risk",
         **facts,
         "fields": [
             {

@@ -6,9 +6,9 @@ import traceback
 
 import typer
 
-from maskwire.cli import calibrate, demo, evaluate, inspect, mask, run, tag, train
+from maskwire.cli import calibrate, check, demo, evaluate, inspect, mask, replay, review, run, stats, status, tag, train
 from maskwire.errors import MaskwireError, SetupError
-from maskwire.logs import log_to_standard_error
+from maskwire.logs import log_to_standard_error, report_failure
 
 app = typer.Typer(
     help="Remove personal data from message events.",
@@ -19,6 +19,10 @@ app = typer.Typer(
 for command in (
     run.run,
     demo.demo,
+    check.check,
+    status.status,
+    replay.replay,
+    stats.stats,
     mask.mask,
     tag.tag,
     inspect.inspect,
@@ -27,6 +31,7 @@ for command in (
     calibrate.calibrate,
 ):
     app.command()(command)
+app.add_typer(review.review, name="review")
 
 
 def main() -> None:
@@ -35,16 +40,16 @@ def main() -> None:
     try:
         app(prog_name="maskwire")
     except MaskwireError as error:
-        print(f"error: {error}", file=sys.stderr)
+        report_failure(str(error))
         sys.exit(2 if isinstance(error, SetupError) else 1)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except OSError as error:
-        print(f"error: {error.filename or 'system'}: {error.strerror}", file=sys.stderr)
+        report_failure(f"{error.filename or 'system'}: {error.strerror}")
         sys.exit(1)
     except Exception as error:
         # Where it happened, but not its message, which may quote an event.
         frames = "".join(traceback.format_tb(error.__traceback__))
-        print(f"error: unexpected {type(error).__name__}; please report it\n{frames}", file=sys.stderr)
+        report_failure(f"unexpected {type(error).__name__}; please report it\n{frames}")
         sys.exit(1)

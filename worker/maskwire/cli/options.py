@@ -41,6 +41,15 @@ def label_map(pairs: list[str] | None) -> dict[str, str]:
     return mapping
 
 
+def lasting_secret(settings: Settings) -> bytes:
+    if (secret := read_secret(settings)) is None:
+        raise SetupError(
+            "keys and ids are pseudonymized, which needs a secret. Make one, keep it, and give the same to every "
+            f"worker: {HOW_TO_MAKE_A_SECRET} (or --secret-file)"
+        )
+    return secret
+
+
 def any_secret(settings: Settings, warn: bool = False) -> bytes:
     """The secret, or one for this run alone."""
     secret = read_secret(settings)

@@ -12,6 +12,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, json_format, messag
 from google.protobuf.descriptor import FieldDescriptor
 
 from maskwire.codecs.protocol import Decoded
+from maskwire.errors import BadInputError
 from maskwire.values import Event, Struct, Symbol
 
 # Fields that the schema does not list appear as bytes under this name, so `keep` can name them.
@@ -43,6 +44,8 @@ class ProtobufReader:
                 self._pool.Add(self._file)
 
     def decode(self, payload: bytes, indexes: list[int]) -> Decoded:
+        if min(indexes) < 0:
+            raise BadInputError("bad-frame", "a message index is negative")
         described = self._file.message_type[indexes[0]]
         names = [self._file.package, described.name]
         for index in indexes[1:]:

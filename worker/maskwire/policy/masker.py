@@ -17,6 +17,7 @@ from maskwire.policy.fields import FieldTree
 from maskwire.policy.operators import Rewriter
 from maskwire.policy.plan import BLOB, Kind, Plan, Text
 from maskwire.policy.pseudonyms import Pseudonyms
+from maskwire.policy.rulings import Ruling, apply_ruling
 from maskwire.settings.model import Settings
 from maskwire.settings.policy import Policy
 from maskwire.values import Event
@@ -36,7 +37,7 @@ _RESERVED_NAMES = ("@id", "@type", "@context", "@class", "@timestamp", "@version
 class Masker:
     def __init__(self, settings: Settings, policy: Policy, tagger: Tagger, secret: bytes) -> None:
         self.policy = policy
-        self.version = _version(policy)
+        self.version = policy_version(policy)
         self.fields = FieldTree(policy.fields)
         self.pseudonyms = Pseudonyms(secret, settings.key_id, policy.detect.phone_regions)
         threshold = policy.unsure.threshold
@@ -73,6 +74,9 @@ class Masker:
         if self._try(plans) is None:
             return [None] * len(plans)
         return [self._examine_alone(plan) for plan in plans]
+
+    def follow(self, ruling: Ruling, plan: Plan) -> None:
+        apply_ruling(ruling, plan, self._kept, lambda marked: self._detector.mentions((), marked))
 
     def rewriter(self, subject: bytes | None) -> Rewriter:
         return Rewriter(self.policy.operators, self.pseudonyms, self.policy.detect.phone_regions, subject or b"")
@@ -159,7 +163,7 @@ def _whole_mention(text: Text, mentions: Terms) -> list[Span]:
     return [span for span in mentions.find(text.text, POSSIBLE) if span[:2] == (0, len(text.text))] if mentions else []
 
 
-def _version(policy: Policy) -> str:
+def policy_version(policy: Policy) -> str:
     """Of the settings that differ from the defaults and the lists that they name, wherever those lie."""
     lists = [policy.detect.allow_file, *policy.detect.deny_files.values()]
     paths = {"detect": {"allow_file", "deny_files"}}

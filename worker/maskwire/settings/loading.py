@@ -47,10 +47,10 @@ def read_secret(settings: Settings) -> bytes | None:
 
 
 def _read_file(config: Path) -> dict[str, Any]:
-    """Lists and the secret file are found from the folder of the file that names them."""
+    """Lists and files of secrets are found from the folder of the file that names them."""
     values = read_toml(config)
     topics = values.get("topics")
-    places: list[tuple[Any, str]] = [(values, "secret_file")]
+    places: list[tuple[Any, str]] = [(values, "secret_file"), (values, "review_tokens_file")]
     for policy in (values, *(topics.values() if isinstance(topics, dict) else ())):
         if isinstance(policy, dict) and isinstance(detect := policy.get("detect"), dict):
             places.append((detect, "allow_file"))

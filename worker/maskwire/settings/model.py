@@ -54,6 +54,12 @@ class Limits(Section):
     dead_letter_brake: bool = True
 
 
+class Queue(Section):
+    expire_after_hours: PositiveFloat = 24
+    on_expiry: Literal["mask", "drop"] = "mask"
+    audit_share: float = Field(default=0, ge=0, le=1)
+
+
 class TopicPolicy(Policy):
     output: str | None = None
 
@@ -78,12 +84,29 @@ class Settings(Policy):
     secret: SecretStr | None = None
     secret_file: Path | None = None
     key_id: int | None = Field(default=None, ge=10, le=89)
+    delivery: Literal["exactly-once", "at-least-once"] = "exactly-once"
+    http_port: int | None = Field(default=None, ge=1, le=65_535)
+    http_host: str = "0.0.0.0"
+    log_format: Literal["auto", "json", "text"] = "auto"
+    review_token: SecretStr | None = None
+    review_tokens_file: Path | None = None
+    review_user_header: str | None = None
+    review_trusted_proxies: Names = ()
+    queue: Queue = Queue()
     tagger: TaggerSettings = TaggerSettings()
     batch: Batching = Batching()
     limits: Limits = Limits()
     kafka: Properties = Field(default_factory=dict, repr=False)
     registry: Properties = Field(default_factory=dict, repr=False)
     topics: dict[str, TopicPolicy] = Field(default_factory=dict)
+
+    @property
+    def verdicts(self) -> str:
+        return f"{self.review}.verdicts"
+
+    @property
+    def wordings(self) -> str:
+        return f"{self.review}.wordings"
 
     def policy_for(self, topic: str) -> Policy:
         return self.topics.get(topic, self)

@@ -1,6 +1,9 @@
 """Kafka clients, set up so that no setting can break a promise."""
 
+import hmac
 import logging
+import re
+import socket
 import time
 import uuid
 from collections.abc import Callable
@@ -28,6 +31,29 @@ _RESERVED = {
     "request.required.acks isolation.level enable.idempotence enable.partition.eof partition.assignment.strategy "
     "allow.auto.create.topics",
 }
+_REFUSALS = (
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+    KafkaError.INCONSISTENT_GROUP_PROTOCOL,
+    KafkaError.INVALID_SESSION_TIMEOUT,
+)
+
+
+def is_refusal(error: KafkaError) -> bool:
+    """Whether trying again is of no use until a setting or an ACL is mended."""
+    return error.code() in _REFUSALS
+
+
+def secret_fingerprint(secret: bytes) -> str:
+    return hmac.digest(secret, b"fingerprint", "sha256").hex()[:8]
+
+
+def with_client_id(settings: Settings, secret: bytes) -> Settings:
+    """The group's members then show whether they share one secret."""
+    client_id = f"maskwire-{secret_fingerprint(secret)}-{settings.instance or socket.gethostname()}"
+    return settings.model_copy(update={"kafka": {"client.id": client_id} | settings.kafka})
 
 
 def admin_client(settings: Settings, on_error: Callable[[KafkaError], None]) -> AdminClient:
@@ -40,6 +66,8 @@ def consumer_client(settings: Settings) -> Consumer:
         "queued.max.messages.kbytes": 8192,
         "fetch.queue.backoff.ms": 20,
         "fetch.wait.max.ms": 100,
+        # How long added partitions stay unread.
+        "topic.metadata.refresh.interval.ms": 30_000,
     }
     if settings.kafka.get("group.protocol", "classic") == "classic":
         defaults |= {"partition.assignment.strategy": "cooperative-sticky", "session.timeout.ms": 20_000}
@@ -55,17 +83,32 @@ def consumer_client(settings: Settings) -> Consumer:
     return _make(Consumer, settings, defaults, fixed)
 
 
-def producer_client(settings: Settings, smallest_limit: int, largest_limit: int) -> Producer:
+def reader_client(settings: Settings, group: str | None = None) -> Consumer:
+    """Reads little ahead, and goes on from the oldest record if an offset is gone."""
+    prefetch = {"queued.max.messages.kbytes": "2048", "queued.min.messages": "2000", "fetch.max.bytes": "2097152"}
+    own = {"group": group or settings.group, "skip_lost_offsets": True, "kafka": prefetch | settings.kafka}
+    return consumer_client(settings.model_copy(update=own))
+
+
+def producer_client(
+    settings: Settings, smallest_limit: int = 1_000_000, largest_limit: int = 1_000_000, transactional: bool = True
+) -> Producer:
     """The limits are those of the topics that it writes to."""
-    defaults = {"transaction.timeout.ms": 20_000, "compression.type": "lz4", "queue.buffering.max.kbytes": 65_536}
-    fixed = {
-        "transactional.id": f"{settings.group}-{settings.instance or uuid.uuid4().hex}",
+    defaults: dict[str, Any] = {"compression.type": "lz4", "queue.buffering.max.kbytes": 65_536}
+    fixed: dict[str, Any] = {
         "partitioner": "murmur2_random",
         "message.max.bytes": min(max(largest_limit, 1_000_000), 1_000_000_000),
         # A topic's limit is on whole batches, and compression can add a little to one.
         "batch.size": max(1, min(smallest_limit // 2, 1_000_000)),
         "allow.auto.create.topics": False,
     }
+    if transactional:
+        defaults["transaction.timeout.ms"] = 20_000
+        fixed["transactional.id"] = f"{settings.group}-{settings.instance or uuid.uuid4().hex}"
+    else:
+        # A cluster without transactions may lack idempotence too. One request at a time keeps the order.
+        defaults["message.timeout.ms"] = 20_000
+        fixed |= {"acks": "all", "max.in.flight.requests.per.connection": 1}
     return _make(Producer, settings, defaults, fixed)
 
 
@@ -90,9 +133,13 @@ def _make(
     try:
         return client(properties | defaults | settings.kafka | fixed)
     except KafkaException as error:
-        raise SetupError(f"a [kafka] setting is wrong: {error.args[0].str()}") from None
+        problem = error.args[0].str()
     except (TypeError, ValueError) as error:
-        raise SetupError(f"a [kafka] setting is wrong: {error}") from None
+        problem = str(error)
+    # The client quotes values, and a password may have been pasted under any name.
+    for value in sorted(filter(None, settings.kafka.values()), key=len, reverse=True):
+        problem = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\w|\.\w)", "[hidden]", problem)
+    raise SetupError(f"a [kafka] setting is wrong: {problem}")
 
 
 class _Warnings:

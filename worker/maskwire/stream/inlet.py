@@ -2,23 +2,19 @@
 
 import logging
 import threading
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from maskwire.errors import MaskwireError, SetupError, WorkerError
 from maskwire.records import Record
-from maskwire.stream.clients import to_record
+from maskwire.stream.clients import is_refusal, to_record
 from maskwire.stream.offsets import Place, committed_offsets
 
 log = logging.getLogger(__name__)
-_REFUSALS = (
-    KafkaError.TOPIC_AUTHORIZATION_FAILED,
-    KafkaError.GROUP_AUTHORIZATION_FAILED,
-    KafkaError.INCONSISTENT_GROUP_PROTOCOL,
-    KafkaError.INVALID_SESSION_TIMEOUT,
-)
 
 
 @dataclass(eq=False)
@@ -34,6 +30,7 @@ class Claim:
     read_to: int | None
     live: bool = True
     must_rewind: bool = False
+    progressed: float = field(default_factory=time.time)
 
 
 class Fetched(NamedTuple):
@@ -47,7 +44,16 @@ class Fetched(NamedTuple):
 class Inlet:
     """Used from one thread. Callbacks run inside `read` and `close`, when no transaction is open."""
 
-    def __init__(self, consumer: Consumer, starts: dict[Place, int], stop: threading.Event) -> None:
+    def __init__(
+        self,
+        consumer: Consumer,
+        starts: dict[Place, int],
+        stop: threading.Event,
+        ends: Mapping[Place, int] | None = None,
+        on_rebalance: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._ends = ends
+        self._on_rebalance = on_rebalance
         self._consumer = consumer
         self._starts = starts
         self._stop = stop
@@ -93,6 +99,14 @@ class Inlet:
             partitions = [TopicPartition(*place) for place in self._claims]
             (self._consumer.pause if paused else self._consumer.resume)(partitions)
 
+    def progress(self) -> dict[Place, tuple[int, float]]:
+        """Each partition's lag, by what the last fetch told, and the time of its last commit."""
+        found = {}
+        for place, claim in self._claims.items():
+            low, high = self._consumer.get_watermark_offsets(TopicPartition(*place), cached=True) or (0, 0)
+            found[place] = max(0, high - max(low, claim.resume_at, 0)), claim.progressed
+        return found
+
     def _seek_back(self) -> None:
         for claim in self._claims.values():
             if claim.must_rewind:
@@ -112,6 +126,8 @@ class Inlet:
         claim, offset = self._claims.get(place), message.offset()
         if claim is None or claim.must_rewind or offset is None or offset < 0:
             return None
+        if self._ends is not None and offset >= self._ends.get(place, 0):
+            at_end, offset = True, max(self._ends.get(place, 0), claim.resume_at)
         if at_end and claim.read_to is not None and offset <= claim.read_to:
             return None
         claim.read_to = offset + (not at_end)
@@ -124,7 +140,7 @@ class Inlet:
                 "longer in the topic, most likely because retention deleted records before they were read. "
                 "To go on from the oldest one left, start once with --skip-lost-offsets"
             )
-        if error.code() in _REFUSALS:
+        if is_refusal(error):
             raise SetupError(f"Kafka refuses this worker: {error.str()}")
         if error.fatal() or error.code() == KafkaError._FATAL:
             raise WorkerError(f"the consumer cannot go on: {error.str()}")
@@ -139,6 +155,7 @@ class Inlet:
             self._claims[place] = Claim(place, start, committed.get(place))
         consumer.incremental_assign([TopicPartition(*place, self._claims[place].resume_at) for place in places])
         (consumer.pause if self._paused else consumer.resume)(partitions)
+        self._on_rebalance()
         log.info("assigned %s", _listed(places))
 
     def _wait_for_offsets(self, places: list[Place]) -> dict[Place, int] | None:
@@ -147,7 +164,7 @@ class Inlet:
             try:
                 return committed_offsets(self._consumer, places, timeout=2)
             except KafkaException as error:
-                if error.args[0].code() in _REFUSALS:
+                if is_refusal(error.args[0]):
                     self._failure = SetupError(f"Kafka refuses this worker: {error.args[0].str()}")
                     break
                 log.info("waiting for the group's offsets: %s", error.args[0].str())
@@ -162,6 +179,7 @@ class Inlet:
             if claim := self._claims.pop(place, None):
                 claim.live = False
         if places:
+            self._on_rebalance()
             log.info("gave up %s", _listed(places))
 
 

@@ -17,9 +17,9 @@ from maskwire.detect.taggers.loading import load_tagger
 from maskwire.errors import MaskwireError, WorkerError
 from maskwire.logs import log_to_standard_error
 from maskwire.pipeline import Pipeline, Topics
+from maskwire.policy.wordings import Lesson
 from maskwire.records import Outcome, Record
 from maskwire.settings.model import Settings
-from maskwire.stream.processor import Processes
 
 _MOST_BY_DEFAULT = 6
 
@@ -30,7 +30,9 @@ def process_count(settings: Settings, device: str) -> int:
 
 
 @contextmanager
-def open_pipelines(settings: Settings, count: int, secret: bytes, topics: Topics) -> Iterator[Sequence[Processes]]:
+def open_pipelines(
+    settings: Settings, count: int, secret: bytes, topics: Topics
+) -> Iterator[Sequence["Pipeline | _Remote"]]:
     """Each has its model loaded. A single one runs in this process."""
     if count == 1:
         pipeline = Pipeline(settings, load_tagger(settings), secret, topics)
@@ -46,7 +48,7 @@ def open_pipelines(settings: Settings, count: int, secret: bytes, topics: Topics
             own = settings.model_copy(update={"tagger": tagger, "limits": limits})
             remotes.append(stack.enter_context(closing(_Remote(own, secret, topics))))
         for remote in remotes:
-            remote.receive()
+            remote.model = remote.receive()
         yield remotes
 
 
@@ -56,11 +58,17 @@ class _Remote:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs, settings, secret, topics))
+        self._lessons: list[Lesson] = []
+        self.model = ""
         self._process.start()
         theirs.close()
 
+    def learn(self, lessons: Sequence[Lesson]) -> None:
+        self._lessons += lessons
+
     def process(self, records: Sequence[Record]) -> list[Outcome]:
-        outcomes: list[Outcome] = self.receive(after_sending=records)
+        lessons, self._lessons = self._lessons, []
+        outcomes: list[Outcome] = self.receive(after_sending=(lessons, records))
         return outcomes
 
     def receive(self, after_sending: object = None) -> Any:
@@ -83,17 +91,22 @@ def _serve(pipe: Connection, settings: Settings, secret: bytes, topics: Topics) 
     """Ends when the worker does. A signal to the whole process group must not cut the last batch short."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    log_to_standard_error()
+    log_to_standard_error(settings.log_format)
     pipeline = None
     answer: object
+    lessons: list[Lesson]
+    records: list[Record]
     try:
         while True:
-            records: list[Record] = pipe.recv() if pipeline else []
+            lessons, records = pipe.recv() if pipeline else ([], [])
             try:
                 if pipeline is None:
                     pipeline = Pipeline(settings, load_tagger(settings), secret, topics)
                     gc.freeze()
-                answer = pipeline.process(records)
+                    answer = pipeline.model
+                else:
+                    pipeline.learn(lessons)
+                    answer = pipeline.process(records)
             except Exception as error:
                 unexpected = WorkerError(f"a tagging process raised {type(error).__name__}")
                 answer = error if isinstance(error, MaskwireError) else unexpected

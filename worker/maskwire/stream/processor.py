@@ -6,9 +6,10 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from queue import SimpleQueue
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from maskwire.errors import UnavailableError, WorkerError
+from maskwire.policy.wordings import Lesson
 from maskwire.records import Outcome, Record
 
 log = logging.getLogger(__name__)
@@ -21,10 +22,15 @@ class Processes(Protocol):
     def process(self, records: Sequence[Record]) -> list[Outcome]: ...
 
 
+@runtime_checkable
+class Learns(Protocol):
+    def learn(self, lessons: Sequence[Lesson]) -> None: ...
+
+
 def process_patiently(
     pipeline: Processes, records: Sequence[Record], stop: threading.Event, alive: "Pulse"
 ) -> list[Outcome]:
-    """Waits out an outage of the registry. Raises UnavailableError if told to stop meanwhile."""
+    """Waits out an outage of the registry or the brokers. Raises UnavailableError if told to stop meanwhile."""
     wait = _FIRST_WAIT
     while True:
         alive.beat()
@@ -62,6 +68,7 @@ class Processor:
         self.width = len(pipelines)
         self._timeout = timeout
         self._stop = stop
+        self._lessons: list[Lesson] = []
         self._pulses = [Pulse() for _ in pipelines]
         self._jobs: SimpleQueue[tuple[Sequence[Record], Future[list[Outcome]]] | None] = SimpleQueue()
         # Daemons, so that a tagger that hangs cannot keep the process from exiting.
@@ -77,9 +84,16 @@ class Processor:
         self._jobs.put((records, done))
         return done
 
+    def learn(self, lessons: Sequence[Lesson]) -> None:
+        """Each pipeline takes these in before its next batch."""
+        self._lessons.extend(lessons)
+
+    def busy_for(self) -> float:
+        return max(pulse.busy_for() for pulse in self._pulses)
+
     def check(self) -> None:
         """Kafka sees a worker that polls beside a hung tagger as healthy, so the tagger has its own deadline."""
-        if any(pulse.busy_for() > self._timeout for pulse in self._pulses):
+        if self.busy_for() > self._timeout:
             raise WorkerError(f"the tagger has not finished a batch in {self._timeout:g} s (tagger.timeout_seconds)")
 
     def close(self) -> None:
@@ -90,10 +104,14 @@ class Processor:
             thread.join(max(0, deadline - time.monotonic()))
 
     def _work(self, pipeline: Processes, pulse: Pulse) -> None:
+        learned = 0
         while job := self._jobs.get():
             records, done = job
             if done.set_running_or_notify_cancel():
                 try:
+                    if (lessons := self._lessons[learned:]) and isinstance(pipeline, Learns):
+                        pipeline.learn(lessons)
+                        learned += len(lessons)
                     done.set_result(process_patiently(pipeline, records, self._stop, pulse))
                 except BaseException as error:
                     done.set_exception(error)

@@ -11,14 +11,16 @@ from maskwire.records import Outcome, Record, Route
 log = logging.getLogger(__name__)
 BRAKE_WINDOW = 10_000
 _BRAKE_SHARE = 0.9
+_ROUTINE = ("copied", "unreviewed")
 _SECONDS_BETWEEN_REPORTS = 30
 
 
 class Tally:
-    def __init__(self, brake: bool) -> None:
+    def __init__(self, brake: bool, noun: str = "record") -> None:
         self.routes: Counter[Route] = Counter()
         self.notes: Counter[tuple[Route, str]] = Counter()
         self._brake = brake
+        self._noun = noun
         self._recent: deque[bool] = deque(maxlen=BRAKE_WINDOW)
         self._reported = time.monotonic()
 
@@ -29,13 +31,14 @@ class Tally:
             self._recent.append(outcome.route is Route.DEAD_LETTER)
             if outcome.note:
                 self.notes[outcome.route, outcome.note] += 1
-                if self.notes[outcome.route, outcome.note] == 1 and outcome.note != "copied":
+                if self.notes[outcome.route, outcome.note] == 1 and outcome.note not in _ROUTINE:
                     log.warning(
-                        "%s is the first record with the outcome %s (%s)", record.source, outcome.route, outcome.note
+                        "%s is the first %s with the outcome %s (%s)",
+                        *(record.source, self._noun, outcome.route, outcome.note),
                     )
         if time.monotonic() - self._reported >= _SECONDS_BETWEEN_REPORTS:
             self._reported = time.monotonic()
-            log.info("so far: %s", self.summary())
+            log.info("%ss so far: %s", self._noun, self.summary())
         if self._brake and len(self._recent) == BRAKE_WINDOW and self._recent.count(True) > _BRAKE_SHARE * BRAKE_WINDOW:
             raise WorkerError(
                 f"over {_BRAKE_SHARE:.0%} of the last {BRAKE_WINDOW:,} records were dead letters, so the set-up is "
@@ -44,7 +47,7 @@ class Tally:
 
     def summary(self) -> str:
         parts = []
-        for route in Route:
+        for route in dict.fromkeys((Route.PUBLISHED, Route.HELD, Route.DEAD_LETTER, *self.routes)):
             notes = ", ".join(f"{count} {note}" for (own, note), count in sorted(self.notes.items()) if own is route)
             parts.append(f"{self.routes[route]} {route}" + f" ({notes})" * bool(notes))
         return ", ".join(parts)

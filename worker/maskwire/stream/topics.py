@@ -1,18 +1,21 @@
 """Checks, describes and creates the topics that the settings name."""
 
 import logging
+import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
-from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import ConfigResource, ResourceType, TopicMetadata
-from confluent_kafka.cimpl import NewTopic
+from confluent_kafka import KafkaError, KafkaException, TopicCollection
+from confluent_kafka.admin import ConfigResource, ResourceType, TopicDescription
+from confluent_kafka.cimpl import NewPartitions, NewTopic
 
 from maskwire.errors import SetupError
 from maskwire.pipeline import Topics
 from maskwire.records import Topic
 from maskwire.settings.model import Settings
-from maskwire.stream.clients import TIMEOUT, admin_client
+from maskwire.stream.clients import TIMEOUT, is_refusal
+from maskwire.stream.connection import connect
 
 log = logging.getLogger(__name__)
 # A review record holds the original bytes in base64, and the text again with its spans.
@@ -45,6 +48,8 @@ def check_names(settings: Settings) -> None:
         *set(map(settings.output_for, settings.input)),
         settings.review,
         settings.dead_letter,
+        settings.verdicts,
+        settings.wordings,
     ]
     if twice := sorted({name for name in roles if name and roles.count(name) > 1}):
         raise SetupError(f"{', '.join(twice)} has two roles; input, output, review and dead-letter topics must differ")
@@ -53,8 +58,7 @@ def check_names(settings: Settings) -> None:
 class Cluster:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._last_error = ""
-        self._admin = admin_client(settings, self._remember)
+        self._admin = connect(settings)
 
     def prepare(self) -> Topics:
         settings = self._settings
@@ -67,7 +71,9 @@ class Cluster:
                 raise SetupError(
                     f"these topics do not exist: {', '.join(missing)}. Create them, or pass --create-topics"
                 )
-            found |= self._create(missing, found)
+            found |= self._create([self._like_input(name, found) for name in missing])
+        if not settings.dry_run:
+            found |= self._prepare_review_loop(found[settings.review or ""])
         topics = Topics(found)
         if topics[settings.dead_letter].compacted:
             raise SetupError(f"{settings.dead_letter} is compacted, which would lose dead letters that share a key")
@@ -79,27 +85,74 @@ class Cluster:
 
     def describe(self, names: Sequence[str]) -> dict[str, Topic]:
         """Those of the topics that exist."""
-        metadata = self._metadata()
+        metadata = self._metadata(names)
         found = {}
         for name in names:
-            if name in metadata and not metadata[name].error:
+            if name in metadata:
                 config = self._config(name)
                 compacted = "compact" in config.get("cleanup.policy", "")
                 limit = int(config.get("max.message.bytes", Topic.max_bytes))
-                found[name] = Topic(name, len(metadata[name].partitions), compacted, limit)
+                kept_for = int(config.get("retention.ms", -1))
+                retention = math.inf if kept_for < 0 or config.get("cleanup.policy") == "compact" else kept_for
+                found[name] = Topic(name, len(metadata[name].partitions), compacted, limit, retention)
         return found
 
-    def _remember(self, error: KafkaError) -> None:
-        if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._last_error = error.str()
+    def _prepare_review_loop(self, review: Topic) -> dict[str, Topic]:
+        """These two belong to the review topic, so they are made whenever they are missing."""
+        settings = self._settings
+        # While an item can still get a second verdict, its first must be there to win.
+        retention = -1 if review.retention_ms == math.inf else int(2 * (review.retention_ms + _MILLISECONDS_A_DAY))
+        wanted = {
+            settings.verdicts: (review.partitions, {"cleanup.policy": "delete", "retention.ms": str(retention)}),
+            settings.wordings: (1, {"cleanup.policy": "compact"}),
+        }
+        found = self.describe(list(wanted))
+        if missing := [name for name in wanted if name not in found]:
+            replicas = self._replicas(review.name)
+            found |= self._create([NewTopic(n, wanted[n][0], replicas, config=wanted[n][1]) for n in missing])
+        verdicts = found[settings.verdicts]
+        if verdicts.compacted or verdicts.retention_ms < review.retention_ms:
+            raise SetupError(
+                f"{verdicts.name} could forget a first verdict, and release an event twice: it needs "
+                f"cleanup.policy=delete and a retention.ms no shorter than that of {review.name}"
+            )
+        if found[settings.wordings].retention_ms < math.inf:
+            log.warning("%s will forget approved wordings: set its cleanup.policy to compact", settings.wordings)
+        if review.retention_ms < settings.queue.expire_after_hours * 3_600_000:
+            log.warning(
+                "%s keeps records for %.3g hours, but items expire after %g (queue.expire_after_hours): "
+                "held events will be lost",
+                *(review.name, review.retention_ms / 3_600_000, settings.queue.expire_after_hours),
+            )
+        if verdicts.partitions < review.partitions:
+            self._grow(verdicts.name, review.partitions)
+            found[verdicts.name] = replace(verdicts, partitions=review.partitions)
+        return found
 
-    def _metadata(self) -> dict[str, TopicMetadata]:
+    def _grow(self, name: str, partitions: int) -> None:
         try:
-            return dict(self._admin.list_topics(timeout=TIMEOUT).topics)
+            self._admin.create_partitions([NewPartitions(name, partitions)], request_timeout=TIMEOUT)[name].result()
         except KafkaException as error:
-            self._admin.poll(0)
-            cause = self._last_error or error.args[0].str()
-            raise SetupError(f"cannot reach Kafka at {self._settings.bootstrap_servers}: {cause}") from None
+            if error.args[0].code() != KafkaError.INVALID_PARTITIONS:  # Another worker was first.
+                raise SetupError(
+                    f"{name} needs {partitions} partitions, as the review topic has: {error.args[0].str()}"
+                ) from None
+
+    def _replicas(self, name: str) -> int:
+        return len(self._metadata([name])[name].partitions[0].replicas)
+
+    def _metadata(self, names: Sequence[str]) -> dict[str, TopicDescription]:
+        """Asked by name, since a list of all topics hides those that the login may not see."""
+        found = {}
+        for name, answer in self._admin.describe_topics(TopicCollection([*{*names}]), request_timeout=TIMEOUT).items():
+            try:
+                found[name] = answer.result()
+            except KafkaException as error:
+                if is_refusal(error.args[0]):
+                    raise SetupError(f"not authorized to use {name}; `maskwire check` lists the missing ACLs") from None
+                if error.args[0].code() not in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.LEADER_NOT_AVAILABLE):
+                    raise SetupError(f"cannot describe the topic {name}: {error.args[0].str()}") from None
+        return found
 
     def _config(self, name: str) -> dict[str, str]:
         resource = ConfigResource(ResourceType.TOPIC, name)
@@ -110,8 +163,8 @@ class Cluster:
             raise SetupError(f"cannot read the settings of {name} (DescribeConfigs): {error.args[0].str()}") from None
         return {key: entry.value for key, entry in entries.items() if entry.value is not None}
 
-    def _create(self, names: Sequence[str], found: dict[str, Topic]) -> dict[str, Topic]:
-        wanted = [self._like_input(name, found) for name in names]
+    def _create(self, wanted: list[NewTopic]) -> dict[str, Topic]:
+        names = [topic.topic for topic in wanted]
         for topic, done in zip(
             wanted, self._admin.create_topics(wanted, request_timeout=TIMEOUT).values(), strict=True
         ):
@@ -122,7 +175,7 @@ class Cluster:
                 if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                     raise SetupError(f"cannot create {topic.topic}: {error.args[0].str()}") from None
         deadline = time.monotonic() + TIMEOUT
-        while not self._metadata().keys() >= set(names):
+        while not self._metadata(names).keys() >= set(names):
             if time.monotonic() > deadline:
                 raise SetupError(f"{', '.join(names)} were created, but the brokers do not list them yet")
             time.sleep(0.1)
@@ -137,8 +190,10 @@ class Cluster:
         if name in (settings.review, settings.dead_letter):
             config["max.message.bytes"] = str(max(limit, min(_REVIEW_GROWTH * limit, _LARGEST_CREATED)))
             config["retention.ms"] = str(settings.raw_retention_days * _MILLISECONDS_A_DAY)
+            # Retention deletes whole segments, which by default stay open for a week.
+            config["segment.ms"] = str(_MILLISECONDS_A_DAY)
             config["cleanup.policy"] = "delete"
         elif all(found[s].compacted and settings.policy_for(s).keys.action != "drop" for s in sources):
             config["cleanup.policy"] = self._config(model.name)["cleanup.policy"]
-        replicas = len(self._metadata()[model.name].partitions[0].replicas)
+        replicas = self._replicas(model.name)
         return NewTopic(name, num_partitions=model.partitions, replication_factor=replicas, config=config)

@@ -10,6 +10,7 @@ from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
 from maskwire.errors import SetupError, WorkerError
 from maskwire.records import Send
+from maskwire.stream.clients import is_refusal
 from maskwire.stream.offsets import Place
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,8 @@ class Transactions:
                 return self._producer.init_transactions(5)
             except KafkaException as error:
                 if not error.args[0].retriable() or time.monotonic() > deadline:
-                    raise SetupError(f"cannot start transactions: {error.args[0].str()}") from None
+                    hint = "" if is_refusal(error.args[0]) else ". If the cluster has none, see --delivery"
+                    raise SetupError(f"cannot start transactions: {error.args[0].str()}{hint}") from None
         return None
 
     def commit(self, sends: Iterable[tuple[Send, int]], offsets: Mapping[Place, int], membership: Any) -> bool:
@@ -55,8 +57,7 @@ class Transactions:
         return True
 
     def _produce(self, send: Send, source_partition: int) -> bool:
-        # Records without a key keep the order of their source partition.
-        partition = source_partition % send.topic.partitions if send.key is None else -1
+        partition = send.partition_for(source_partition)
         headers: Any = send.headers
         while True:
             try:
@@ -84,6 +85,8 @@ class Transactions:
                 log.warning("trying a transaction's step again: %s", error.args[0].str())
 
     def _abort(self, cause: KafkaError) -> None:
+        if is_refusal(cause):
+            raise SetupError(f"Kafka refuses this worker: {cause.str()}") from None
         if not cause.txn_requires_abort():
             raise WorkerError(f"the transaction failed: {cause.str()}") from None
         try:

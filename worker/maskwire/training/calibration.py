@@ -14,10 +14,11 @@ from maskwire.detect.taggers.folder import MANIFEST
 from maskwire.detect.taggers.loading import load_tagger
 from maskwire.detect.taggers.protocol import Calibration
 from maskwire.errors import MaskwireError
+from maskwire.intervals import Z
 from maskwire.policy.masker import Masker
 from maskwire.settings.model import Settings
 from maskwire.training.corpus import Example
-from maskwire.training.evaluation import CurvePoint, Judged, Z, curve, judge_all
+from maskwire.training.evaluation import CurvePoint, Judged, curve, judge_all
 from maskwire.training.recipe import Decisions
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,5 @@
 """Figures for predicted spans against true ones. `docs/training.md` defines each."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,34 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maskwire.detect.detector import Detection
+from maskwire.intervals import Share
 from maskwire.labels import LABELS, PERSONAL
 from maskwire.policy.masker import Masker
 from maskwire.progress import progress_bar
 from maskwire.training.corpus import Entity, Example
 
 NOTHING = "none"
-Z = 1.96
 _WORD = re.compile(r"\w+")
 _RESAMPLES = 1000
 _BATCH = 128
-
-
-class Share(NamedTuple):
-    part: int
-    whole: int
-
-    @property
-    def value(self) -> float | None:
-        return self.part / self.whole if self.whole else None
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%."""
-        if not self.whole:
-            return 0.0, 1.0
-        centre = (self.part + Z**2 / 2) / (self.whole + Z**2)
-        reach = Z / (self.whole + Z**2) * math.sqrt(self.part * (1 - self.part / self.whole) + Z**2 / 4)
-        return max(0.0, centre - reach), min(1.0, centre + reach)
 
 
 @dataclass

@@ -1,0 +1,121 @@
+"""Approved wordings: fixed text that may stay readable, around slots that never do."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from maskwire.detect.detector import Detection
+from maskwire.detect.risk import DOUBT, UNREADABLE
+from maskwire.detect.spans import Span, merge
+from maskwire.policy.plan import Kind, Plan
+
+LONGEST_SLOT = 120
+LETTERS = re.compile(r"[^\W\d_]+")
+
+
+@dataclass(frozen=True)
+class Wording:
+    """`fixed` has one piece more than there are `slots`, which are labels. Only its first and last can be empty."""
+
+    topic: str
+    path: str
+    fixed: tuple[str, ...] = field(repr=False)
+    slots: tuple[str, ...]
+    by: str = ""
+    at: int = 0
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.sha256(json.dumps([self.topic, self.path, self.fixed]).encode()).hexdigest()[:20]
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Longest first. A text that matches has each of them as a whole word."""
+        return sorted((word for piece in self.fixed for word in LETTERS.findall(piece)), key=len, reverse=True)
+
+    def match(self, text: str) -> list[Span] | None:
+        """The slots of a text in which everything else equals the fixed text."""
+        first, last = self.fixed[0], self.fixed[-1]
+        if not self.slots:
+            return [] if text == first else None
+        position, tail = len(first), len(text) - len(last)
+        if not (text.startswith(first) and text.endswith(last)) or _cuts(text, position) or _cuts(text, tail):
+            return None
+        slots = []
+        for label, piece in zip(self.slots, (*self.fixed[1:-1], ""), strict=True):
+            end = _find_whole(text, piece, position, tail) if piece else tail
+            if not 0 <= end - position <= LONGEST_SLOT:
+                return None
+            if end > position:
+                slots.append(Span(position, end, label, 1.0, DOUBT))
+            position = end + len(piece)
+        return slots
+
+
+# A wording's id, with the wording or with None if it was withdrawn.
+Lesson = tuple[str, Wording | None]
+
+
+class Wordings:
+    """A lookup's time does not depend on how many wordings there are."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, Wording] = {}
+        self._by_field: dict[tuple[str, str], dict[str, list[Wording]]] = {}
+
+    def learn(self, wording_id: str, wording: Wording | None) -> None:
+        if old := self.by_id.pop(wording_id, None):
+            self._shelf(old).remove(old)
+        if wording:
+            self.by_id[wording_id] = wording
+            self._shelf(wording).append(wording)
+
+    def match(self, topic: str, path: str, text: str) -> tuple[Wording, list[Span]] | None:
+        """Of several that match, the one with the most fixed text."""
+        if not (by_word := self._by_field.get((topic, path))):
+            return None
+        candidates = [wording for word in {"", *LETTERS.findall(text)} for wording in by_word.get(word, ())]
+        matches = [(wording, slots) for wording in candidates if (slots := wording.match(text)) is not None]
+        return max(matches, key=lambda match: (sum(map(len, match[0].fixed)), match[0].id), default=None)
+
+    def apply(self, topic: str, plan: Plan) -> None:
+        """A text that matches loses its risk, and keeps every span that was found in it."""
+        for text in plan.texts if self.by_id else ():
+            if text.kind is Kind.PROSE and (match := self.match(topic, text.path.removeprefix("."), text.text)):
+                text.detection = Detection(with_blanks(text.detection.spans, match[1]), 0.0, [])
+
+    def _shelf(self, wording: Wording) -> list[Wording]:
+        by_word = self._by_field.setdefault((wording.topic, wording.path), {})
+        return by_word.setdefault(next(iter(wording.words), ""), [])
+
+
+def with_blanks(spans: Sequence[Span], blanks: Iterable[Span]) -> list[Span]:
+    """Blanks get the placeholder, unless one span holds them whole: other operators can show part of a value."""
+    uncovered = [blank for blank in blanks if not any(_holds(span, blank) for span in spans)]
+    if whole := [blank for blank in uncovered if blank.label == UNREADABLE]:
+        return whole[:1]
+    return [
+        span._replace(source=DOUBT) if any(_holds(span, blank) for blank in uncovered) else span
+        for span in merge([*spans, *uncovered])
+    ]
+
+
+def _holds(outer: Span, inner: Span) -> bool:
+    return outer.start <= inner.start and inner.end <= outer.end
+
+
+def _cuts(text: str, position: int) -> bool:
+    """Whether the position is inside a word or a number, of which a slot would leave a part readable."""
+    pair = text[position - 1 : position + 1] if position > 0 else ""
+    return len(pair) == 2 and (pair.isdecimal() or LETTERS.fullmatch(pair) is not None)
+
+
+def _find_whole(text: str, piece: str, start: int, end: int) -> int:
+    end = min(end, start + LONGEST_SLOT + len(piece))
+    found = text.find(piece, start, end)
+    while found >= 0 and (_cuts(text, found) or _cuts(text, found + len(piece))):
+        found = text.find(piece, found + 1, end)
+    return found

@@ -1,0 +1,1 @@
+"""The review loop: verdicts, releases, expiry, wordings, and the page."""

@@ -1,0 +1,94 @@
+"""What a worker tells Prometheus. No label's value comes from a message."""
+
+from collections import Counter as Counts
+from collections.abc import Mapping, Sequence
+from time import time
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from maskwire.labels import LABELS
+from maskwire.records import Outcome, Record, Route
+from maskwire.stream.offsets import Place
+
+Results = Sequence[tuple[Record, Outcome]]
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
+_RISKS = (0.001, 0.003, 0.01, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 1)
+_SIZES = (1, 4, 16, 32, 64, 128, 256, 512, 1024, 4096)
+
+
+class Metrics:
+    def __init__(self, inputs: Sequence[str] = ()) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self._events = self._counter("events", "Input records by their first outcome.", "topic", "outcome")
+        self._dead_letters = self._counter("dead_letters", "Dead letters by reason.", "reason")
+        self._unsure = self._counter("unsure_published", "Events published with doubtful words masked.", "reason")
+        self._verdicts = self._counter("verdicts", "Verdicts carried out.", "action", "outcome")
+        self._entities = self._counter("entities", "Entities masked in published events.", "label")
+        self.aborts = self._counter("aborts", "Batches that were not committed, and are read again.")
+        self.rebalances = self._counter("rebalances", "Times that partitions were gained or given up.")
+        self._risk = self._histogram("risk", "The risk of examined events.", _RISKS)
+        self._latency = self._histogram("latency_seconds", "From a record's timestamp to its commit.", _SECONDS)
+        self.batch_records = self._histogram("batch_records", "Records in a batch.", _SIZES)
+        self.stage_seconds = self._histogram("stage_seconds", "A batch's time in each stage.", _SECONDS, "stage")
+        self._lag = self._gauge("partition_lag", "Offsets not yet committed.", "topic", "partition")
+        self._progress = self._gauge(
+            "partition_last_progress_timestamp_seconds", "The last commit, or the assignment.", "topic", "partition"
+        )
+        self.tagger_busy = self._gauge("tagger_busy_seconds", "How long the tagger has been at its present batch.")
+        self.wordings = self._gauge("wordings", "Approved wordings in force.")
+        self.info = self._gauge("info", "Always 1.", "version", "model", "policy", "device")
+        self._owned: set[Place] = set()
+        # A series that appears with its first event hides that event from `rate`.
+        for topic in inputs:
+            for route in (Route.PUBLISHED, Route.HELD, Route.DEAD_LETTER):
+                self._events.labels(topic, route.value)
+        for label in LABELS:
+            self._entities.labels(label)
+
+    def count_events(self, results: Results) -> None:
+        now = time()
+        for (topic, route), count in Counts((record.topic, outcome.route) for record, outcome in results).items():
+            self._events.labels(topic, route.value).inc(count)
+        for record, outcome in results:
+            if outcome.risk is not None:
+                self._risk.observe(outcome.risk)
+            if record.timestamp > 0:
+                self._latency.observe(max(0.0, now - record.timestamp / 1000))
+            if outcome.note and outcome.route is Route.PUBLISHED:
+                self._unsure.labels(outcome.note).inc()
+        self._count_written(results)
+
+    def count_verdicts(self, results: Results) -> None:
+        for (action, route), count in Counts((outcome.action, outcome.route) for _, outcome in results).items():
+            self._verdicts.labels(action, route.value).inc(count)
+        self._count_written(results)
+
+    def set_partitions(self, owned: Mapping[Place, tuple[int, float]]) -> None:
+        """The lag and the time of the last progress of each partition that this worker owns."""
+        for place in self._owned - owned.keys():
+            self._lag.remove(*place)
+            self._progress.remove(*place)
+        for place, (lag, progress) in owned.items():
+            self._lag.labels(*place).set(lag)
+            self._progress.labels(*place).set(progress)
+        self._owned = set(owned)
+
+    def _count_written(self, results: Results) -> None:
+        entities: Counts[str] = Counts()
+        for _, outcome in results:
+            if outcome.route is Route.DEAD_LETTER:
+                self._dead_letters.labels(outcome.note).inc()
+            elif outcome.entities:
+                entities.update(outcome.entities)
+        for label, count in entities.items():
+            self._entities.labels(label).inc(count)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(name, meaning, labels, "maskwire", registry=self.registry)
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(name, meaning, labels, "maskwire", registry=self.registry)
+
+    def _histogram(self, name: str, meaning: str, buckets: Sequence[float], *labels: str) -> Histogram:
+        return Histogram(name, meaning, labels, "maskwire", registry=self.registry, buckets=buckets)
