@@ -9,11 +9,13 @@ export const token = {
   forget: () => sessionStorage.removeItem(TOKEN),
 };
 
+const asSentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".");
+
 /** `status` is 0 if no answer came. */
 export class ApiError extends Error {
   constructor(status, body) {
     const unexplained = status ? `The service gave an unexpected answer (${status}).` : "The service does not answer.";
-    super(body?.error ?? unexplained);
+    super(body?.error ? asSentence(body.error) : unexplained);
     this.status = status;
     this.verdict = body?.verdict;
   }
