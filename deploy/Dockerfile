@@ -14,6 +14,8 @@ FROM ${BASE} AS base
 RUN apt-get update && apt-get install -y --no-install-recommends tini && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --user-group --home-dir /tmp --no-create-home maskwire
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore PYTHONUNBUFFERED=1
+# ONNX Runtime otherwise sends usage events to its maker.
+ENV ORT_DISABLE_TELEMETRY=1
 COPY constraints.txt /opt/constraints.txt
 # The only folder that is written to.
 WORKDIR /tmp
@@ -25,7 +27,7 @@ FROM base AS gpu
 RUN pip install --constraint /opt/constraints.txt torch
 ARG EXTRAS=gpu,registry
 RUN --mount=from=wheel,source=/wheels,target=/wheels \
-    pip install --constraint /opt/constraints.txt "$(echo /wheels/*.whl)[${EXTRAS}]"
+    pip install --constraint /opt/constraints.txt "$(echo /wheels/*.whl)${EXTRAS:+[$EXTRAS]}"
 # Without a GPU the worker then stops with an error, and does not fall back to the CPU.
 ENV MASKWIRE_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility
 # Some of torch's kernels are otherwise compiled on first use, and the image has no compiler.
@@ -37,7 +39,7 @@ RUN echo '{"text": "Hello"}' | maskwire tag --device cpu
 FROM base AS cpu
 ARG EXTRAS=registry
 RUN --mount=from=wheel,source=/wheels,target=/wheels \
-    pip install --constraint /opt/constraints.txt "$(echo /wheels/*.whl)[${EXTRAS}]"
+    pip install --constraint /opt/constraints.txt "$(echo /wheels/*.whl)${EXTRAS:+[$EXTRAS]}"
 ENV MASKWIRE_DEVICE=cpu
 USER 10001:10001
 RUN echo '{"text": "Hello"}' | maskwire tag

@@ -64,7 +64,7 @@ autoscaling:              # needs KEDA
 review:
   enabled: false
   existingSecret: ""      # key `token`; or key `tokens`, if tokensFile is true
-  tokensFile: false       # a token for each reviewer
+  tokensFile: false       # a line NAME:TOKEN for each reviewer
   resources:
     requests: {cpu: 100m, memory: 512Mi}
     limits: {memory: 2Gi}

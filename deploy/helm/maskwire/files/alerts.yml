@@ -36,6 +36,17 @@ groups:
           summary: "{{ $labels.topic }}:{{ $labels.partition }} has a lag of {{ $value | humanize }} and does not move."
           runbook_url: docs/runbook.md#maskwirepartitionstalled
 
+      # A worker knows the lag only from its last fetch, so one that is cut off can show none.
+      - alert: MaskwireNoEvents
+        expr: |
+          sum by (job) (rate(maskwire_events_total{job="maskwire"}[5m])) == 0
+          and sum by (job) (increase(maskwire_events_total{job="maskwire"}[1d])) > 50000
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A busy stream has had no event for 10 minutes.
+          runbook_url: docs/runbook.md#maskwirenoevents
+
       # Two owners may both report a partition while it changes hands.
       - record: job:maskwire_partition_lag:sum
         expr: sum by (job) (max by (job, topic, partition) (maskwire_partition_lag{job="maskwire"}))
@@ -85,8 +96,11 @@ groups:
           summary: The group keeps rebalancing, or its transactions keep being aborted.
           runbook_url: docs/runbook.md#maskwiregroupunstable
 
+      # A worker has a series for each of its topics' policies, so this asks whether every worker has each.
       - alert: MaskwireMixedVersions
-        expr: count by (job) (count by (job, version, model, policy) (maskwire_info{job="maskwire"})) > 1
+        expr: |
+          min by (job) (count by (job, version, model, policy) (maskwire_info{job="maskwire"}))
+          < count by (job) (count by (job, instance) (maskwire_info{job="maskwire"}))
         for: 30m
         labels: {severity: warning}
         annotations:

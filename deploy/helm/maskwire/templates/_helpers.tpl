@@ -53,7 +53,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 volumes:
-  # In memory, so that nothing of a message reaches the node's disk.
+  # In memory, so that nothing derived from messages reaches the node's disk.
   - name: tmp
     emptyDir: {medium: Memory}
   - name: config
