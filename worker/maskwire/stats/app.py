@@ -1,5 +1,6 @@
 """The Faust app: one agent, and one table with a row for each minute."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from typing import Any
 
 from maskwire.errors import SetupError
 from maskwire.stats.batches import handle_in_batches
-from maskwire.stats.corrections import HeadersApp, OnePartitionTable
+from maskwire.stats.corrections import HeadersApp
 from maskwire.stats.counts import KEPT_MINUTES, Minute, count_record, empty_minute
 from maskwire.stats.report import drift_by_source
 from maskwire.stats.topics import Names
@@ -34,7 +35,6 @@ class Statistics:
             # Faust would obey variables as common as BROKER_URL and WEB_PORT.
             env={},
             store="memory://",
-            Table=OnePartitionTable,
             # With it go /table/ and /router/.
             web_enabled=False,
             topic_allow_declare=False,
@@ -67,7 +67,9 @@ class Statistics:
                 if minute not in changed:
                     changed[minute] = self._table.get(minute) or empty_minute()
                 count_record(changed[minute], message.topic, message.partition, message.offset, message.headers)
-        self._table.update(changed)
+        # Assigning through the table would not wait for the changelog, and offsets could be committed without it.
+        self._table.data.update(changed)
+        await asyncio.gather(*(self._table.send_changelog(0, minute, row) for minute, row in changed.items()))
 
     async def _check(self, _: object) -> None:
         # Not through the table, whose tombstone could be the last record, compacted away, and awaited by a recovery.

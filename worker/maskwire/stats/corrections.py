@@ -1,10 +1,12 @@
 """Every use of Faust's and aiokafka's private code, for the versions that the `faust` extra pins."""
 
 import logging
+from functools import cached_property
 from typing import Any
 
 import faust
 from faust.transport.drivers import aiokafka as driver
+from mode.utils.queues import FlowControlEvent
 
 # A subclass would otherwise log as this module, and Faust's chatter as Maskwire's.
 _FAUST_LOG = logging.getLogger("faust.maskwire")
@@ -57,19 +59,21 @@ class _Transport(driver.Transport):  # type: ignore[misc]
     Consumer = _Consumer
 
 
-class OnePartitionTable(faust.Table):  # type: ignore[misc]
-    """Can be written once a batch, outside any event, and whatever the partitions of the topics that feed it."""
-
-    logger = _FAUST_LOG
-
-    def partition_for_key(self, key: Any) -> int:
-        return 0
+class _FlowControl(FlowControlEvent):
+    def resume(self) -> None:
+        # Resuming empties the queues. After a recovery Faust does it twice, and the second would lose records.
+        if not self.is_active():
+            super().resume()
 
 
 class HeadersApp(faust.App):  # type: ignore[misc]
     """Reads committed records only, without their keys and values. Each topic may have one agent, unparallelized."""
 
     logger = _FAUST_LOG
+
+    @cached_property
+    def flow_control(self) -> _FlowControl:
+        return _FlowControl(loop=self.loop)
 
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import threading
+import time
 from typing import Any
 
 import cramjam  # noqa: F401  # Without it, aiokafka fails only when it meets the worker's lz4.
@@ -18,14 +19,16 @@ from maskwire.stats.topics import Names, names_from, prepare
 from maskwire.stats.web import web_app
 
 log = logging.getLogger(__name__)
-_SECONDS_TO_STOP = 15
+_SECONDS_TO_STOP = 10
+_SECONDS_BETWEEN_WARNINGS = 30
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
     names, connection = names_from(settings), connection_settings(settings)
     prepare(settings, names)
+    relay = _Relay(logging.ERROR)
     for library in ("faust", "mode", "aiokafka"):
-        logging.getLogger(library).addHandler(_Relay(logging.ERROR))
+        logging.getLogger(library).addHandler(relay)
     asyncio.run(_serve(names, connection, host, port))
 
 
@@ -77,7 +80,11 @@ def _give_up(status: int) -> None:
 
 
 class _Relay(logging.Handler):
-    """Puts a library's errors into our log, without their tracebacks."""
+    """Puts a library's errors into our log, without their tracebacks. In an outage there are dozens a second."""
+
+    _quiet_until = 0.0
 
     def emit(self, record: logging.LogRecord) -> None:
-        log.warning("%s: %s", record.name.partition(".")[0], record.getMessage())
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+            log.warning("%s: %s", record.name.partition(".")[0], record.getMessage())

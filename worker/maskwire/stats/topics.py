@@ -11,11 +11,11 @@ from confluent_kafka.admin import AdminClient, TopicMetadata
 from confluent_kafka.cimpl import NewTopic
 
 from maskwire.errors import SetupError
-from maskwire.operations.connection import connect
 from maskwire.settings.model import Settings
 from maskwire.stats.counts import KEPT_MINUTES
 from maskwire.stream.clients import TIMEOUT, consumer_client
-from maskwire.stream.offsets import bounds
+from maskwire.stream.connection import connect
+from maskwire.stream.offsets import bounds, committed_offsets
 
 log = logging.getLogger(__name__)
 _CHANGELOG_CONFIG = {
@@ -57,6 +57,11 @@ def prepare(settings: Settings, names: Names) -> None:
     if names.changelog in found and len(found[names.changelog].partitions) != 1:
         raise SetupError(f"{names.changelog} must have 1 partition; delete it, and the counts are made again")
     with closing(consumer_client(settings.model_copy(update={"group": names.group}))) as consumer:
+        try:
+            # A commit would wait for ever for a group that it may not use.
+            committed_offsets(consumer, [(names.outputs[0], 0)], 3 * TIMEOUT)
+        except KafkaException as error:
+            raise SetupError(f"cannot use the group {names.group}, which needs Read: {error.args[0].str()}") from None
         if names.changelog not in found:
             _create(admin, names.changelog, replicas=len(outputs[0].partitions[0].replicas))
             _rewind(consumer, outputs, names.group)
