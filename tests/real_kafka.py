@@ -114,11 +114,11 @@ class Stage:
     def consumer(self, **config):
         return closing(Consumer(self.client | {"group.id": self.group, "enable.auto.commit": False} | config))
 
-    def committed(self, topic=None):
-        with self.consumer(**{"isolation.level": "read_uncommitted"}) as consumer:
+    def committed(self, topic=None, group=None):
+        with self.consumer(**{"isolation.level": "read_uncommitted", "group.id": group or self.group}) as consumer:
             return [partition.offset for partition in consumer.committed(self.partitions(topic or self.input), 30)]
 
-    def wait_until_drained(self, topic=None):
+    def wait_until_drained(self, topic=None, group=None):
         with self.consumer() as consumer:
             ends = [
                 consumer.get_watermark_offsets(partition, 30)[1] for partition in self.partitions(topic or self.input)
@@ -126,7 +126,7 @@ class Stage:
 
         def drained():
             assert any(worker.process.poll() is None for worker in self.workers), "every worker has exited"
-            return all(offset >= end for offset, end in zip(self.committed(topic), ends, strict=True))
+            return all(offset >= end for offset, end in zip(self.committed(topic, group), ends, strict=True))
 
         wait_for(drained, "the group to catch up")
 

@@ -72,6 +72,20 @@ tests:
     alert_rule_test:
       - {eval_time: 10m, alertname: MaskwirePartitionStalled}
 
+  - name: a commit waits for the brokers
+    interval: 1m
+    input_series:
+      - {series: 'maskwire_commit_busy_seconds{job="maskwire", instance="a"}', values: 0 0.02 40 100}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: MaskwireCommitStuck}
+      - eval_time: 3m
+        alertname: MaskwireCommitStuck
+        exp_alerts:
+          - exp_labels: {severity: critical, job: maskwire}
+            exp_annotations:
+              summary: A commit has waited for Kafka for over a minute.
+              runbook_url: docs/runbook.md#maskwirecommitstuck
+
   - name: a busy stream stops
     interval: 1m
     input_series:

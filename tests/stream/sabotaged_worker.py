@@ -71,6 +71,12 @@ class RememberedConsumer(Consumer):
         consumers[self.group] = self
         super().subscribe(*arguments, **callbacks)
 
+    def commit(self, **options):
+        """The same moment in the at-least-once mode. The groups that release and expire have a dot."""
+        if not os.environ.get("NO_TRANSACTION") and "." not in self.group:
+            strike(signal.SIGUSR1, signal.SIGKILL)
+        return super().commit(**options)
+
 
 clients.Producer = PlainProducer if os.environ.get("NO_TRANSACTION") else SabotagedProducer
 clients.Consumer = RememberedConsumer

@@ -1,4 +1,7 @@
-"""Removes personal data from message events. The names here are the public API; every submodule is internal."""
+"""Removes personal data from message events. 
+
+The public API is the names here, and `maskwire.stats.anonymize_stream`. Everything else is internal.
+"""
 
 from maskwire.anonymizer import Anonymized, Anonymizer, Tagged
 from maskwire.detect.spans import Span

@@ -6,9 +6,12 @@ from typing import Any
 
 from confluent_kafka import Consumer
 
+from maskwire.detect.risk import UNREADABLE
+from maskwire.detect.spans import Span, coverage
 from maskwire.labels import LABELS
+from maskwire.policy.rulings import Row
 from maskwire.records import Topic
-from maskwire.review.items import Item, read_item
+from maskwire.review.items import Item, ItemField, read_item
 from maskwire.review.verdicts import Verdict, read_verdict
 from maskwire.settings.model import Settings
 from maskwire.stream.offsets import bounds, places
@@ -38,11 +41,20 @@ def reviewed_items(
                 yield verdict, item if item and item.source == verdict.source else None
 
 
+def _masks_the_unread(field: ItemField, added: list[Row]) -> bool:
+    """Masking all that is doubtful in a text that the model cannot read says nothing about its words."""
+    unreadable = any(span[2] == UNREADABLE for span in field.doubtful)
+    hidden = coverage((Span(*span[:3]) for span in (*field.spans, *added)), len(field.text))
+    return unreadable and all(masked or not letter.isalnum() for masked, letter in zip(hidden, field.text, strict=True))
+
+
 def examples(verdict: Verdict, item: Item, settings: Settings, doccano: bool) -> Iterator[dict[str, Any]]:
     """One for each text. The policy hid its kept labels from the reviewer, so nothing is known of those."""
     operators = settings.policy_for(item.topic).operators
     labelled = [label for label in LABELS if label not in operators or operators[label].kind != "keep"]
     for index, (field, marks) in enumerate(zip(item.fields, verdict.ruling(item).texts, strict=True)):
+        if _masks_the_unread(field, marks.added):
+            continue
         example = {
             "id": f"{item.source}:{index}",
             "text": field.text,

@@ -1,7 +1,8 @@
 """What a worker tells Prometheus. No label's value comes from a message."""
 
 from collections import Counter as Counts
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from time import time
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -9,6 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from maskwire.labels import LABELS
 from maskwire.records import Outcome, Record, Route
 from maskwire.stream.offsets import Place
+from maskwire.stream.processor import Pulse
 
 Results = Sequence[tuple[Record, Outcome]]
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
@@ -36,6 +38,9 @@ class Metrics:
             "partition_last_progress_timestamp_seconds", "The last commit, or the assignment.", "topic", "partition"
         )
         self.tagger_busy = self._gauge("tagger_busy_seconds", "How long the tagger has been at its present batch.")
+        # The other gauges stand still while a commit waits for the brokers.
+        self._commit = Pulse()
+        self._gauge("commit_busy_seconds", "How long the present commit has taken.").set_function(self._commit.busy_for)
         self.wordings = self._gauge("wordings", "Approved wordings in force.")
         self.info = self._gauge("info", "Always 1.", "version", "model", "policy", "device")
         self._owned: set[Place] = set()
@@ -45,6 +50,14 @@ class Metrics:
                 self._events.labels(topic, route.value)
         for label in LABELS:
             self._entities.labels(label)
+
+    @contextmanager
+    def committing(self) -> Iterator[None]:
+        self._commit.beat()
+        try:
+            yield
+        finally:
+            self._commit.rest()
 
     def count_events(self, results: Results) -> None:
         now = time()

@@ -45,7 +45,7 @@ def process_patiently(
 
 
 class Pulse:
-    """Since when the pipeline has been at its present batch."""
+    """Since when a piece of work has been under way."""
 
     def __init__(self) -> None:
         self._since: float | None = None

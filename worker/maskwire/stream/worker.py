@@ -124,7 +124,9 @@ class Worker:
         sends = ((send, outcome.partition_of(record)) for record, outcome in results for send in outcome.sends)
         offsets = {claim.place: offset for claim, offset in reached.items()}
         membership = self._inlet.membership()
-        if membership is None or not self._outlet.commit(sends, offsets, membership):
+        with self._metrics.committing():
+            committed = membership is not None and self._outlet.commit(sends, offsets, membership)
+        if not committed:
             self._metrics.aborts.inc()
             return self._start_over()
         for claim, offset in reached.items():

@@ -36,6 +36,13 @@ groups:
           summary: "{{ $labels.topic }}:{{ $labels.partition }} has a lag of {{ $value | humanize }} and does not move."
           runbook_url: docs/runbook.md#maskwirepartitionstalled
 
+      - alert: MaskwireCommitStuck
+        expr: max by (job) (maskwire_commit_busy_seconds{job="maskwire"}) > 60
+        labels: {severity: critical}
+        annotations:
+          summary: A commit has waited for Kafka for over a minute.
+          runbook_url: docs/runbook.md#maskwirecommitstuck
+
       # A worker knows the lag only from its last fetch, so one that is cut off can show none.
       - alert: MaskwireNoEvents
         expr: |
