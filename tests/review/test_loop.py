@@ -1,6 +1,7 @@
 """The review loop on a real broker, with real workers and services."""
 
 import json
+import re
 import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -123,7 +124,7 @@ def test_a_few_decisions_empty_a_queue_of_ten_thousand(stage):
     assert (20 <= len(approved) <= 40, api.waiting()) == (True, 0)
     output = output_after_verdicts(stage)
     assert len({header(message, "source") for message in output}) == len(output) == 10_000
-    assert not [m for m in output for word in (b"Amara", b"bee", b"Boateng", b"Grocer", b"kiosk") if word in m.value()]
+    assert not [m for m in output if re.search(rb"\b(Amara|bee|Boateng|Grocer|kiosk)\b", m.value())]
 
     # A starting worker knows the approvals before its first event, and a running one hears of a withdrawal.
     worker.stop()

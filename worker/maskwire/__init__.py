@@ -1,4 +1,4 @@
-"""Removes personal data from message events. 
+"""Removes personal data from message events.
 
 The public API is the names here, and `maskwire.stats.anonymize_stream`. Everything else is internal.
 """
