@@ -10,11 +10,11 @@ from typer import Option
 
 from maskwire.cli import options
 from maskwire.errors import SetupError
-from maskwire.operations.connection import connect
 from maskwire.operations.snapshot import take_snapshot
 from maskwire.operations.status import assess
 from maskwire.operations.status_page import show
 from maskwire.settings.loading import load_settings
+from maskwire.stream.connection import connect
 
 # Wide enough that no name is folded in a pipe or a log.
 _WIDTH_OFF_A_TERMINAL = 1000

@@ -27,7 +27,8 @@ from maskwire.stream.reader import read_ranges
 
 # Up to this many offsets of a partition are fetched, to tell records from markers and aborted records.
 _MOST_COUNTED = 1000
-_REBALANCING = (ConsumerGroupState.PREPARING_REBALANCING, ConsumerGroupState.COMPLETING_REBALANCING)
+# The client has no names for the rebalancing states of KIP-848.
+_SETTLED = (ConsumerGroupState.STABLE, ConsumerGroupState.EMPTY, ConsumerGroupState.DEAD)
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def _members(admin: AdminClient, group: str) -> tuple[bool, list[Member]]:
     for member in found.members:
         places = frozenset((partition.topic, partition.partition) for partition in member.assignment.topic_partitions)
         members.append(Member(member.member_id, member.client_id, member.host.lstrip("/"), places))
-    return found.state in _REBALANCING, members
+    return found.state not in _SETTLED, members
 
 
 def _committed(admin: AdminClient, group: str) -> dict[Place, int]:
