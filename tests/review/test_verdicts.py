@@ -1,6 +1,7 @@
 """What a verdict does to its event, and the stored formats."""
 
 import json
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,11 +10,15 @@ import pytest
 from helpers import UNSURE, ScriptedTagger, headers_of, make_pipeline, record
 from maskwire.codecs.json_values import parse_json
 from maskwire.labels import LABELS
+from maskwire.pipeline import Topics
 from maskwire.records import Record, Topic
 from maskwire.review.approvals import approval, read_lesson
 from maskwire.review.corrections import RefusedError, verdict_from
 from maskwire.review.items import read_item
 from maskwire.review.verdicts import Verdict, read_verdict
+from maskwire.settings.model import Settings
+from maskwire.stream import replay
+from maskwire.stream.processor import Processor
 from reviewing import held_item
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -52,6 +57,36 @@ def test_a_correction_adds_and_clears_spans_and_a_new_name_is_masked_at_every_me
         "text": f"🙂 Ola and <PERSON>, {UNSURE}",
         "note": "ask <PERSON>",
     }
+
+
+def test_a_new_name_is_masked_in_equal_elements_bare_fields_keys_and_other_spellings():
+    text = f"bolü {UNSURE} bolu\u0308"
+    item = held_item({"parts": [text, text], "thread": "bolu", "seen": {"bolu": 1}})
+    masked = f"<PERSON> {UNSURE} <PERSON>"
+    assert released(item, correction(item, [0, 4, "PERSON"])) == {
+        "parts": [masked, masked],
+        "thread": "<PERSON>",
+        "seen": {"<PERSON>": 1},
+    }
+
+
+def test_what_a_reviewer_marks_is_masked_though_its_label_is_kept():
+    keeping = {"operators": {"LOCATION": "keep"}}
+    item = held_item({"text": f"jordan {UNSURE}"}, **keeping)
+    assert released(item, correction(item, [0, 6, "LOCATION"]), **keeping) == {"text": f"<LOCATION> {UNSURE}"}
+
+
+def test_a_failed_release_is_replayed_under_its_verdict_or_held_again(monkeypatch):
+    item = held_item({"text": TEXT, "half \ud83d": "a b " * 400})
+    failed = {"limits": {"max_bytes": 9}}
+    monkeypatch.setattr(replay, "look_twice", lambda *_: {("in", 0, 0): item.input_record(None)})
+    taggers = Processor([make_pipeline(unsure={"threshold": 1})], 60, threading.Event())
+    replayer = replay.Replayer(Settings(input="in"), Topics({}), None, taggers, None)
+    for limit, route, masked in ((9000, "published", 1), (1000, "published", 1), (550, "held", 0)):
+        verdict = correction(item, [10, 15, "PERSON"])
+        [letter] = release(item, verdict, topics=[Topic("dead", max_bytes=limit)], **failed).sends
+        [outcome] = replayer.process([Record("dead", 0, 0, 0, letter.key, letter.value, letter.headers)])
+        assert (outcome.route, outcome.sends[0].value.count(b"and <PERSON>")) == (route, masked)
 
 
 def test_half_an_emoji_does_not_keep_an_item_from_review():

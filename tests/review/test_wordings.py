@@ -96,6 +96,12 @@ def test_an_operator_shows_nothing_of_a_slot_that_holds_more_than_its_entity():
     assert re.fullmatch(f"Hello <[A-Z]+>, {UNSURE} later", event["text"])
 
 
+def test_no_label_of_a_slot_unmasks_the_rest():
+    wording = Wording("in", "text", ("Hi ", f" {UNSURE} Ola ", ""), ("UNREADABLE", "SECRET"))
+    event = published_under(wording, {"text": f"Hi you {UNSURE} Ola tulip"})
+    assert event == {"text": f"Hi <UNREADABLE> {UNSURE} <PERSON> <SECRET>"}
+
+
 def test_a_withdrawn_wording_matches_no_more():
     wordings = Wordings()
     wordings.learn(GREETING.id, GREETING)

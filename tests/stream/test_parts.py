@@ -1,5 +1,6 @@
 """The worker's parts, with faults that a real broker cannot be made to show on cue."""
 
+import math
 import threading
 from types import SimpleNamespace
 
@@ -13,6 +14,8 @@ from maskwire.settings.model import Batching
 from maskwire.stream.batcher import Batcher
 from maskwire.stream.inlet import Claim, Fetched, Inlet
 from maskwire.stream.processor import Processor
+from maskwire.stream.reader import read_ranges
+from maskwire.stream.threads import alongside
 from maskwire.stream.transaction import Transactions
 from real_kafka import wait_for
 
@@ -126,6 +129,28 @@ def test_work_on_a_partition_that_went_and_came_back_is_void():
     assert (inlet.read(9, 0), new.claim.live) == ([], False)
 
 
+def test_a_range_is_read_past_an_end_that_comes_too_early():
+    def at(offset, error=None):
+        return [Message(topic="in", partition=0, offset=offset, error=error)]
+
+    reads = [at(0), at(1, KafkaError(KafkaError._PARTITION_EOF)), at(1), at(2)]
+    consumer = FaultyProducer()
+    consumer.consume = lambda *_: reads.pop(0)
+    batches = read_ranges(consumer, {("in", 0): range(3)}, 9, threading.Event())
+    assert [record.offset for batch in batches for record in batch] == [0, 1, 2]
+
+
+def test_a_failure_beside_the_main_loop_is_raised_even_from_a_nested_job():
+    stop = threading.Event()
+
+    def failing():
+        with alongside(stop):
+            raise WorkerError("inner")
+
+    with pytest.raises(WorkerError, match="inner"), alongside(stop, failing):
+        stop.wait(60)
+
+
 def test_a_member_without_an_id_cannot_commit():
     consumer = SimpleNamespace(consumer_group_metadata=lambda: b"blank", memberid=lambda: None)
     assert Inlet(consumer, {}, threading.Event()).membership() is None
@@ -137,6 +162,6 @@ def test_a_hung_tagger_meets_its_deadline():
     processor.check()
     processor.submit([])
     with pytest.raises(WorkerError, match="timeout_seconds"):
-        wait_for(processor.check, "the deadline", 10)
+        wait_for(Processor([None], math.inf, threading.Event(), waits_on=processor).check, "the deadline", 10)
     released.set()
     processor.close()

@@ -100,7 +100,7 @@ class Pipeline:
     def process(self, records: Sequence[Record]) -> list[Outcome]:
         """One outcome for each record, in order. Raises UnavailableError or WorkerError if no record is to blame."""
         outcomes = {
-            index: self._refuse(record, _not_an_input(record))
+            index: self._refuse(record, not_an_input(record))
             for index, record in enumerate(records)
             if record.topic not in self._lanes
         }
@@ -126,7 +126,7 @@ class Pipeline:
     def preview(self, record: Record) -> Event:
         """The event that releasing the record would publish. Raises BadInputError."""
         if not (lane := self._lanes.get(record.topic)):
-            raise _not_an_input(record)
+            raise not_an_input(record)
         event = self._open(lane, record)
         for failure in filter(None, lane.masker.examine([event.plan])):
             raise failure
@@ -161,6 +161,8 @@ class Pipeline:
             raise BadInputError("compacted", "publishing it late could bring back overwritten or deleted data")
         if ruling:
             return self._output(lane, event, risk, "" if sure and ruling.action != "expire" else "unreviewed")
+        if event.record.needs_review:
+            return self._hold(lane, event, risk)
         if sure:
             published = self._output(lane, event, risk, "")
             return self._with_item(published, lane, event, "audit") if self._is_audited(event) else published
@@ -168,6 +170,9 @@ class Pipeline:
             return self._with_item(self._output(lane, event, risk, "copied"), lane, event, "copy")
         if note := "compacted" if lane.compacted else "over-cap" if self._is_over_cap(event.record) else "":
             return self._output(lane, event, risk, note)
+        return self._hold(lane, event, risk)
+
+    def _hold(self, lane: _Lane, event: _Opened, risk: float) -> Outcome:
         held = self._review_item(lane, event, risk, "held")
         if not held.fits():
             raise BadInputError("too-large-for-review", f"its review record is over the limit of {held.topic.name}")
@@ -227,7 +232,7 @@ class Pipeline:
         return dead_letter(record, error, self._dead_letters)
 
 
-def _not_an_input(record: Record) -> BadInputError:
+def not_an_input(record: Record) -> BadInputError:
     return BadInputError("not-an-input", f"these settings have no input topic {record.topic}")
 
 

@@ -3,7 +3,7 @@
 import base64
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from maskwire.codecs.json_values import dump_json
@@ -17,6 +17,7 @@ from maskwire.policy.rulings import Ruling
 FORMAT = 1
 PREFIX = "maskwire."
 SOURCE, TIMESTAMP, ENTITIES, RISK = (PREFIX + name for name in ("source", "timestamp", "entities", "risk"))
+LOST_RULING = "lost"
 _FORMAT_HEADER = (f"{PREFIX}format", b"%d" % FORMAT)
 # What Kafka adds to a record and to a header, with room to spare.
 _RECORD_OVERHEAD, _HEADER_OVERHEAD = 200, 10
@@ -33,7 +34,7 @@ class Route(StrEnum):
 
 @dataclass(slots=True)
 class Record:
-    """A released record has a `ruling`."""
+    """A released record has a `ruling`. One whose ruling was lost `needs_review` again, however sure it seems."""
 
     topic: str
     partition: int
@@ -44,6 +45,7 @@ class Record:
     headers: Headers = field(default=(), repr=False)
     ruling: Ruling | None = None
     replayed: bool = False
+    needs_review: bool = False
 
     @property
     def source(self) -> str:
@@ -114,9 +116,7 @@ def parse_source(source: str) -> tuple[str, int, int]:
 
 def dead_letter(record: Record, error: BadInputError, topic: Topic) -> Outcome:
     """The record as it came. If the topic cannot take that, its place in the input topic is all that is sent."""
-    headers = origin_headers(record) + own_headers(reason=error.reason, detail=error.detail)
-    if record.ruling:
-        headers += own_headers(ruling=record.ruling.model_dump_json())
+    headers = _letter_headers(record, error)
     # A header of the input must not pass for one of ours.
     theirs = [(f"input.{name}" if name.startswith(PREFIX) else name, value) for name, value in record.headers]
     send = Send(topic, record.key, record.value, headers + theirs)
@@ -126,9 +126,16 @@ def dead_letter(record: Record, error: BadInputError, topic: Topic) -> Outcome:
 
 
 def omitted_letter(record: Record, error: BadInputError, topic: Topic) -> Outcome:
-    """Without its ruling, which may be what is too large: a replay then has the record reviewed anew."""
-    facts = own_headers(reason=error.reason, detail=error.detail, omitted="key,value,headers")
-    return Outcome(Route.DEAD_LETTER, [Send(topic, None, b"", origin_headers(record) + facts)], error.reason)
+    send = Send(topic, None, b"", _letter_headers(record, error) + own_headers(omitted="key,value,headers"))
+    if record.ruling and not send.fits():
+        return omitted_letter(replace(record, ruling=None, needs_review=True), error, topic)
+    return Outcome(Route.DEAD_LETTER, [send], error.reason)
+
+
+def _letter_headers(record: Record, error: BadInputError) -> list[tuple[str, bytes | None]]:
+    ruling = record.ruling.model_dump_json() if record.ruling else LOST_RULING * record.needs_review
+    facts = {"reason": error.reason, "detail": error.detail} | ({"ruling": ruling} if ruling else {})
+    return origin_headers(record) + own_headers(**facts)
 
 
 def review_item(record: Record, plan: Plan, kind: str, facts: dict[str, object], topic: Topic) -> Send:

@@ -73,7 +73,9 @@ class Service:
         with self._taggers() as (taggers, _), closing(reader_client(settings)) as reader:
             held = {place: bounds(reader, place) for place in places([letters])}
             ends = {place: high for place, (low, high) in held.items() if low < high}
-            with closing(Processor([Replayer(settings, topics, reader, taggers, stop)], math.inf, stop)) as replayer:
+            with closing(
+                Processor([Replayer(settings, topics, reader, taggers, stop)], math.inf, stop, taggers)
+            ) as replayer:
                 # Letters that retention has taken are no reason to refuse the rest.
                 lenient = settings.model_copy(update={"skip_lost_offsets": True})
                 worker = Worker(lenient, Duty(group, [letters.name], tally.add, ends=ends), replayer, topics, stop)
@@ -108,9 +110,11 @@ class Service:
         duty = Duty(f"{settings.review}.releases", [settings.verdicts], count, tick=0.1)
         with (
             closing(reader_client(settings)) as reader,
-            closing(Processor([Releaser(settings, topics, reader, taggers, stop)], math.inf, stop)) as releaser,
+            closing(
+                Processor([Releaser(settings, topics, reader, taggers, stop)], math.inf, stop, taggers)
+            ) as releaser,
         ):
-            Worker(settings, duty, releaser, topics, stop).run()
+            Worker(settings, duty, releaser, topics, stop, probes.metrics).run()
 
     def _expire(self) -> None:
         settings = self._settings

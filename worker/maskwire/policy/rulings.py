@@ -1,16 +1,19 @@
 """A verdict, in the form that the pipeline applies. It holds no text."""
 
 import hashlib
+import json
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from maskwire.detect.detector import Detection
+from maskwire.detect.normalize import Normalized
 from maskwire.detect.risk import DOUBT
 from maskwire.detect.spans import Span, coverage, merge
 from maskwire.detect.terms import Terms
-from maskwire.policy.plan import Kind, Plan
+from maskwire.policy.plan import Kind, Plan, Text
 from maskwire.policy.wordings import with_blanks
 
 Row = tuple[int, int, str]
@@ -18,12 +21,11 @@ REVIEWER = "reviewer"
 
 
 class Marks(NamedTuple):
-    """For one text, known by its path and digest, since the policy may have changed since it was held.
+    """For one text, known by a digest of its path and content, since the policy may have changed since it was held.
 
     `blanks` get the placeholder whatever their label. `cleared` are proposed spans that a reviewer took away.
     """
 
-    path: str
     digest: str
     reviewed: bool
     spans: list[Row]
@@ -37,28 +39,43 @@ class Ruling(BaseModel, frozen=True):
     texts: list[Marks]
 
 
-def text_digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+_UNSEEN = Marks("", False, [], [], [], [])
+
+
+def text_digest(path: str, text: str) -> str:
+    return hashlib.sha256(json.dumps([path, text]).encode()).hexdigest()[:16]
 
 
 def apply_ruling(
     ruling: Ruling, plan: Plan, kept: Collection[str], mentions_of: Callable[[Iterable[tuple[str, str]]], Terms]
 ) -> None:
     """What today's model and rules find is masked too, unless the reviewer cleared it."""
-    ruled = {(marks.path, marks.digest): marks for marks in ruling.texts}
-    prose = [text for text in plan.texts if text.kind is Kind.PROSE]
-    pairs = [(text, ruled.get((text.path.removeprefix("."), text_digest(text.text)))) for text in prose]
-    mentions = mentions_of((text.text[a:b], label) for text, marks in pairs if marks for a, b, label in marks.added)
+    # In order, since the elements of an array share a path and can be equal.
+    waiting: defaultdict[str, deque[Marks]] = defaultdict(deque)
+    for marks in ruling.texts:
+        waiting[marks.digest].append(marks)
+    pairs = []
+    for text in plan.texts:
+        own = waiting[text_digest(text.path.removeprefix("."), text.text)] if text.kind is Kind.PROSE else None
+        pairs.append((text, own.popleft() if own else _UNSEEN))
+    mentions = mentions_of((text.text[a:b], label) for text, marks in pairs for a, b, label in marks.added)
     for text, marks in pairs:
-        found, risk, doubtful = text.detection
-        cleared = {row[:2] for row in marks.cleared} if marks else set()
-        spans = [span for span in found if span[:2] not in cleared or span.source == DOUBT]
-        if marks:
-            spans += [Span(*row, 1.0, REVIEWER) for row in marks.spans if row[2] not in kept]
-        covered = coverage(spans, len(text.text))
-        repeats = mentions.find(text.text, 0.0) if mentions else ()
-        spans += [s for s in repeats if s.label not in kept and s[:2] not in cleared and 0 in covered[s.start : s.end]]
-        blanks = [span for span in found if span.source == DOUBT]
-        blanks += [Span(*row, 1.0, DOUBT) for row in marks.blanks] if marks else []
-        spans = with_blanks(merge(span for span in spans if span.source != DOUBT), blanks)
-        text.detection = Detection(spans, 0.0, []) if marks and marks.reviewed else Detection(spans, risk, doubtful)
+        spans = _spans(text, marks, kept, mentions)
+        text.detection = Detection(spans, 0.0, []) if marks.reviewed else text.detection._replace(spans=spans)
+
+
+def _spans(text: Text, marks: Marks, kept: Collection[str], mentions: Terms) -> list[Span]:
+    found, cleared = text.detection.spans, {row[:2] for row in marks.cleared}
+    spans = [span for span in found if span.source != DOUBT and span[:2] not in cleared]
+    spans += [Span(*row, 1.0, REVIEWER) for row in marks.spans if row[2] not in kept]
+    if mentions:
+        covered, normalized = coverage(spans, len(text.text)), Normalized(text.text)
+        for span in map(normalized.restore, mentions.find(normalized.text, 0.0)):
+            # Masking a part of a field's name or an enum value would break its readers.
+            fits = text.kind is Kind.PROSE or span[:2] == (0, len(text.text))
+            if fits and span.label not in kept and span[:2] not in cleared and 0 in covered[span.start : span.end]:
+                spans.append(span)
+    # What a reviewer marks is masked, even under a label that the policy keeps.
+    forced = [*marks.blanks, *(row for row in marks.added if row[2] in kept)]
+    blanks = [*(span for span in found if span.source == DOUBT), *(Span(*row, 1.0, DOUBT) for row in forced)]
+    return with_blanks(merge(spans), blanks)

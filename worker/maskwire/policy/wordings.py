@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -93,18 +94,22 @@ class Wordings:
 
 
 def with_blanks(spans: Sequence[Span], blanks: Iterable[Span]) -> list[Span]:
-    """Blanks get the placeholder, unless one span holds them whole: other operators can show part of a value."""
-    uncovered = [blank for blank in blanks if not any(_holds(span, blank) for span in spans)]
-    if whole := [blank for blank in uncovered if blank.label == UNREADABLE]:
-        return whole[:1]
-    return [
-        span._replace(source=DOUBT) if any(_holds(span, blank) for blank in uncovered) else span
-        for span in merge([*spans, *uncovered])
-    ]
+    """Blanks get the placeholder, unless one span holds them whole: other operators can show part of a value.
+
+    `spans` are in text order, and do not overlap.
+    """
+    uncovered = [blank for blank in blanks if _holder(spans, blank) is None]
+    merged = merge([*spans, *uncovered])
+    for blank in uncovered:
+        if (index := _holder(merged, blank)) is not None:
+            label = UNREADABLE if blank.label == UNREADABLE else merged[index].label
+            merged[index] = merged[index]._replace(label=label, source=DOUBT)
+    return merged
 
 
-def _holds(outer: Span, inner: Span) -> bool:
-    return outer.start <= inner.start and inner.end <= outer.end
+def _holder(spans: Sequence[Span], inner: Span) -> int | None:
+    index = bisect_right(spans, inner.start, key=lambda span: span.start) - 1
+    return index if index >= 0 and inner.end <= spans[index].end else None
 
 
 def _cuts(text: str, position: int) -> bool:

@@ -3,7 +3,8 @@
 import logging
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from confluent_kafka import Consumer, Producer
@@ -23,11 +24,12 @@ from maskwire.review.previews import as_text
 from maskwire.review.verdicts import now_ms
 from maskwire.settings.model import Settings
 from maskwire.stream.delivery import deliver
-from maskwire.stream.reader import look_up
+from maskwire.stream.reader import edges, look_up
 
 log = logging.getLogger(__name__)
 Json = dict[str, Any]
 _MOST_GROUPS = 50
+_SECONDS_FOR_A_TURN = 4
 _ITEMS_IN_MEMORY = 500
 _RECHECKED_AT_ONCE = 1000
 
@@ -159,7 +161,7 @@ class Desk:
         return released
 
     def _write(self, records: Sequence[tuple[Send, int, int]]) -> None:
-        with self._writing:
+        with _in_turn(self._writing):
             ends = deliver(self._producer, records, self._stop)
         self._follower.wait_for(ends)
 
@@ -168,14 +170,22 @@ class Desk:
             position = parse_item_id(item_id)
         except ValueError:
             raise RefusedError(404, "there is no such item") from None
-        if position[0] not in self._follower.floors or not (found := self._fetch([position])):
+        if not self._could_exist(position) or not (found := self._fetch([position])):
             raise RefusedError(404, "there is no such item")
         return found[position]
+
+    def _could_exist(self, position: Position) -> bool:
+        """Looking past a partition's end would read all of it."""
+        if position in self._recent:
+            return True
+        with _in_turn(self._reading):
+            place = self._settings.review or "", position[0]
+            return position[0] in self._follower.floors and position[1] < edges(self._consumer, place)[1]
 
     def _fetch(self, wanted: Iterable[Position]) -> dict[Position, Item]:
         """In the order given. Items that retention has taken leave the index."""
         positions = list(wanted)
-        with self._reading:
+        with _in_turn(self._reading):
             spots = [(self._settings.review or "", *p) for p in positions if p not in self._recent]
             for record in look_up(self._consumer, spots, self._stop).values():
                 if item := read_item(record):
@@ -191,3 +201,14 @@ class Desk:
         facts = {name: getattr(item, name) for name in ("id", "source", "kind", "reason", "risk", "queued_at")}
         fields = [{"index": index} | dict(field) for index, field in enumerate(item.fields)]
         return facts | {"expires_at": expires_at if item.kind == "held" else None, "fields": fields}
+
+
+@contextmanager
+def _in_turn(lock: threading.Lock) -> Iterator[None]:
+    """While the brokers are down, requests that queued here would take every thread."""
+    if not lock.acquire(timeout=_SECONDS_FOR_A_TURN):
+        raise UnavailableError("Kafka is slow to answer; try again")
+    try:
+        yield
+    finally:
+        lock.release()

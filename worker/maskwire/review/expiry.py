@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 
@@ -46,7 +47,7 @@ class Expiry:
         self._review = settings.review or ""
 
     def run(self) -> None:
-        self._consumer.subscribe([self._review], on_assign=self._forget, on_revoke=self._forget, on_lost=self._forget)
+        self._consumer.subscribe([self._review], on_assign=self._take, on_revoke=self._forget, on_lost=self._forget)
         while not self._stop.is_set():
             self._wake()
             due = [record for message in self._consumer.consume(500, 0.25) if (record := self._if_due(message))]
@@ -121,6 +122,25 @@ class Expiry:
                 except KafkaException:
                     continue  # It stays asleep, so nothing is accepted from it, and the next round tries again.
                 del self._sleeping[partition]
+                self._report_loss(partition, offset)
+
+    def _take(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
+        self._forget(consumer, partitions)
+        with suppress(KafkaException):
+            for position in consumer.committed(partitions, 2) if partitions else ():
+                if position.offset >= 0:
+                    self._report_loss(position.partition, position.offset)
+
+    def _report_loss(self, partition: int, offset: int) -> None:
+        with suppress(KafkaException):
+            low, _ = self._consumer.get_watermark_offsets(TopicPartition(self._review, partition), 2) or (0, 0)
+            # One offset may be a transaction's marker.
+            if low > offset + 1:
+                log.error(
+                    "retention deleted offsets %d to %d of %s:%d before they expired: held events among them that "
+                    "had no verdict are lost",
+                    *(offset, low - 1, self._review, partition),
+                )
 
     def _forget(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         """A partition starts from the group's offset with its next owner. A pause would outlast that."""

@@ -48,8 +48,9 @@ class Follower:
 
     def wait_for(self, ends: Mapping[Place, int]) -> None:
         with self._moved:
-            if not self._moved.wait_for(lambda: self._has_reached(ends), _SECONDS_TO_READ_BACK):
-                raise UnavailableError("it was written, but has not been read back yet")
+            self._moved.wait_for(lambda: self._has_reached(ends) or self._stop.is_set(), _SECONDS_TO_READ_BACK)
+        if not self._has_reached(ends):
+            raise UnavailableError("it was written, but has not been read back yet")
 
     def follow(self) -> None:
         while not self._stop.is_set():
@@ -58,6 +59,8 @@ class Follower:
             if new:
                 self._consumer.incremental_assign([TopicPartition(*place, offset) for place, offset in new.items()])
             self._read()
+        with self._moved:
+            self._moved.notify_all()
 
     def keep_surveying(self) -> None:
         while not self._stop.wait(_SECONDS_BETWEEN_SURVEYS):

@@ -131,14 +131,17 @@ def _widened(family: Family, form: Pattern) -> Pattern | None:
     own, new = len(_words(family.pattern)), len(_words(form))
     if _locate(_pieces(family.pattern), form) is not None:
         return family.pattern if form == family.pattern or own >= max(3, new / 2) else None
+    share = _SETTLED_SHARED_WORDS if family.size >= _SETTLED_SIZE else _SHARED_WORDS
+    enough = max(3, min(share * own, own - 1), new / 2)
+    # Aligning is slow, and cannot keep more words than the two have in common.
+    if (Counter(_words(family.pattern)) & Counter(_words(form))).total() < enough:
+        return None
     widened: list[int] = []
     for kind, start, end, _, _ in SequenceMatcher(None, family.pattern, form, autojunk=False).get_opcodes():
         for code in family.pattern[start:end] if kind == "equal" else (SLOT,):
             if code != SLOT or widened[-1:] != [SLOT]:
                 widened.append(code)
-    share = _SETTLED_SHARED_WORDS if family.size >= _SETTLED_SIZE else _SHARED_WORDS
-    enough = len(_words(tuple(widened))) >= max(3, min(share * own, own - 1), new / 2)
-    return tuple(widened) if enough else None
+    return tuple(widened) if len(_words(tuple(widened))) >= enough else None
 
 
 def _pieces(pattern: Pattern) -> list[Pattern]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from confluent_kafka import Consumer
 
-from maskwire.errors import BadInputError, UnavailableError
+from maskwire.errors import BadInputError
 from maskwire.pipeline import Topics
 from maskwire.records import Outcome, Record, Route, omitted_letter, parse_source
 from maskwire.review.items import Item, read_item
@@ -15,9 +15,7 @@ from maskwire.review.verdicts import Verdict, read_verdict
 from maskwire.settings.model import Settings
 from maskwire.stream.batcher import by_weight
 from maskwire.stream.processor import Processor
-from maskwire.stream.reader import look_up
-
-_SECONDS_BEFORE_A_SECOND_LOOK = 3
+from maskwire.stream.reader import look_twice
 
 
 class Releaser:
@@ -63,12 +61,7 @@ class Releaser:
 
     def _items(self, verdicts: dict[int, Verdict]) -> dict[int, Item]:
         spots = {index: (self._review, *verdict.position) for index, verdict in verdicts.items()}
-        found = look_up(self._consumer, spots.values(), self._stop)
-        if missing := set(spots.values()) - found.keys():
-            # A new leader can briefly show less than the old one did.
-            if self._stop.wait(_SECONDS_BEFORE_A_SECOND_LOOK):
-                raise UnavailableError("told to stop")
-            found |= look_up(self._consumer, missing, self._stop)
+        found = look_twice(self._consumer, spots.values(), self._stop)
         items = {index: read_item(found[spot]) for index, spot in spots.items() if spot in found}
         return {index: item for index, item in items.items() if item and item.source == verdicts[index].source}
 
@@ -81,4 +74,5 @@ class Releaser:
 
     def _gone(self, verdict: Verdict) -> Outcome:
         error = BadInputError("review-record-gone", f"{self._review} no longer has a readable item {verdict.item}")
-        return omitted_letter(Record(*parse_source(verdict.source), 0, None, None), error, self._dead_letters)
+        record = Record(*parse_source(verdict.source), 0, None, None, needs_review=True)
+        return omitted_letter(record, error, self._dead_letters)

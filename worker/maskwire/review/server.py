@@ -50,6 +50,6 @@ def serving(
         server = create_server(make_app(desk, logins), sockets=[listener], threads=8, max_request_body_size=2**21)
         stack.enter_context(alongside(stop, follower.follow, follower.keep_surveying, desk.keep_settling))
         threading.Thread(target=server.run, name="maskwire-page", daemon=True).start()
-        # Requests under way are answered while the follower can still read their writes back.
+        # No request may be using a client when that is closed.
         stack.callback(server.task_dispatcher.shutdown, timeout=3)
         yield

@@ -85,8 +85,7 @@ class Verdict(Stored):
         spans = proposed if change is None or change.spans is None else change.spans
         blanks = [span[:3] for span in field.doubtful] if self.action == "expire" else change.slots if change else None
         return Marks(
-            field.path,
-            text_digest(field.text),
+            text_digest(field.path, field.text),
             reviewed=self.action in ("approve", "correct") or (self.action == "wording" and change is not None),
             spans=spans,
             added=sorted(set(spans) - set(proposed)),

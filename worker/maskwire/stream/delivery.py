@@ -83,6 +83,6 @@ class AtLeastOnce:
         except KafkaException as error:
             if is_refusal(error.args[0]):
                 raise SetupError(f"Kafka refuses this worker: {error.args[0].str()}") from None
-            # The records are written, and the next commit covers their offsets.
-            log.info("offsets were not committed: %s", error.args[0].str())
+            log.info("offsets were not committed, so the batch will be written again: %s", error.args[0].str())
+            return False
         return True

@@ -39,11 +39,13 @@ class Metrics:
         )
         self.tagger_busy = self._gauge("tagger_busy_seconds", "How long the tagger has been at its present batch.")
         # The other gauges stand still while a commit waits for the brokers.
-        self._commit = Pulse()
-        self._gauge("commit_busy_seconds", "How long the present commit has taken.").set_function(self._commit.busy_for)
+        self._commits: dict[str, Pulse] = {}
+        self._gauge("commit_busy_seconds", "How long the present commit has taken.").set_function(
+            lambda: max((pulse.busy_for() for pulse in list(self._commits.values())), default=0)
+        )
         self.wordings = self._gauge("wordings", "Approved wordings in force.")
         self.info = self._gauge("info", "Always 1.", "version", "model", "policy", "device")
-        self._owned: set[Place] = set()
+        self._owned: dict[str, set[Place]] = {}
         # A series that appears with its first event hides that event from `rate`.
         for topic in inputs:
             for route in (Route.PUBLISHED, Route.HELD, Route.DEAD_LETTER):
@@ -52,12 +54,13 @@ class Metrics:
             self._entities.labels(label)
 
     @contextmanager
-    def committing(self) -> Iterator[None]:
-        self._commit.beat()
+    def committing(self, group: str) -> Iterator[None]:
+        pulse = self._commits.setdefault(group, Pulse())
+        pulse.beat()
         try:
             yield
         finally:
-            self._commit.rest()
+            pulse.rest()
 
     def count_events(self, results: Results) -> None:
         now = time()
@@ -77,15 +80,15 @@ class Metrics:
             self._verdicts.labels(action, route.value).inc(count)
         self._count_written(results)
 
-    def set_partitions(self, owned: Mapping[Place, tuple[int, float]]) -> None:
-        """The lag and the time of the last progress of each partition that this worker owns."""
-        for place in self._owned - owned.keys():
+    def set_partitions(self, group: str, owned: Mapping[Place, tuple[int, float]]) -> None:
+        """The lag and the time of the last progress of each partition that this worker owns in the group."""
+        for place in self._owned.get(group, set()) - owned.keys():
             self._lag.remove(*place)
             self._progress.remove(*place)
         for place, (lag, progress) in owned.items():
             self._lag.labels(*place).set(lag)
             self._progress.labels(*place).set(progress)
-        self._owned = set(owned)
+        self._owned[group] = set(owned)
 
     def _count_written(self, results: Results) -> None:
         entities: Counts[str] = Counts()

@@ -64,7 +64,10 @@ class Pulse:
 class Processor:
     """A thread for each pipeline. Batches may finish out of order; the worker commits them in order."""
 
-    def __init__(self, pipelines: Sequence[Processes], timeout: float, stop: threading.Event) -> None:
+    def __init__(
+        self, pipelines: Sequence[Processes], timeout: float, stop: threading.Event, waits_on: "Processor | None" = None
+    ) -> None:
+        self._waits_on = waits_on
         self.width = len(pipelines)
         self._timeout = timeout
         self._stop = stop
@@ -93,6 +96,8 @@ class Processor:
 
     def check(self) -> None:
         """Kafka sees a worker that polls beside a hung tagger as healthy, so the tagger has its own deadline."""
+        if self._waits_on:
+            self._waits_on.check()
         if self.busy_for() > self._timeout:
             raise WorkerError(f"the tagger has not finished a batch in {self._timeout:g} s (tagger.timeout_seconds)")
 

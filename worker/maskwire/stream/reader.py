@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
@@ -15,6 +15,7 @@ from maskwire.stream.clients import TIMEOUT, is_refusal, to_record
 from maskwire.stream.offsets import Place, bounds, committed_offsets, places, start_offsets
 
 _SECONDS_OF_SILENCE = 60
+_SECONDS_BEFORE_A_SECOND_LOOK = 3
 _GAP_WORTH_A_SEEK = 2000
 Spot = tuple[str, int, int]
 
@@ -47,9 +48,11 @@ def read_ranges(
                 raise failure_to_read(place[0], error)
             if place not in unfinished:
                 continue
-            if error is None and message.offset() in unfinished[place]:
+            offset = message.offset() or 0
+            if error is None and offset in unfinished[place]:
                 records.append(to_record(message))
-            else:
+            # Not at just any end: a new leader can briefly show less than the old one did.
+            if offset + (error is None) >= unfinished[place].stop:
                 del unfinished[place]
                 consumer.incremental_unassign([TopicPartition(*place)])
         if records:
@@ -71,6 +74,16 @@ def look_up(consumer: Consumer, spots: Iterable[Spot], stop: threading.Event) ->
     while wanted:
         _read_neighbours(consumer, wanted, found, stop)
         wanted = {place: offsets for place, offsets in wanted.items() if offsets}
+    return found
+
+
+def look_twice(consumer: Consumer, spots: Collection[Spot], stop: threading.Event) -> dict[Spot, Record]:
+    """For a caller that gives up on what is missing: a new leader can briefly show less than the old one did."""
+    found = look_up(consumer, spots, stop)
+    if missing := set(spots) - found.keys():
+        if stop.wait(_SECONDS_BEFORE_A_SECOND_LOOK):
+            raise UnavailableError("told to stop")
+        found |= look_up(consumer, missing, stop)
     return found
 
 

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from maskwire.errors import UnavailableError
+
 _SECONDS_TO_END = 6
 
 
@@ -18,7 +20,7 @@ def alongside(stop: threading.Event, *jobs: Callable[[], None]) -> Iterator[None
         try:
             job()
         except BaseException as error:
-            if not stop.is_set():
+            if not (stop.is_set() and isinstance(error, UnavailableError)):
                 failures.append(error)
                 stop.set()
 

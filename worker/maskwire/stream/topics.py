@@ -55,6 +55,11 @@ def check_names(settings: Settings) -> None:
         raise SetupError(f"{', '.join(twice)} has two roles; input, output, review and dead-letter topics must differ")
 
 
+def verdict_retention_needed(settings: Settings, review_retention_ms: float) -> float:
+    """While an item can still get a second verdict, its first must be there to win."""
+    return max(review_retention_ms, settings.queue.expire_after_hours * 3_600_000) + _MILLISECONDS_A_DAY
+
+
 class Cluster:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -100,8 +105,8 @@ class Cluster:
     def _prepare_review_loop(self, review: Topic) -> dict[str, Topic]:
         """These two belong to the review topic, so they are made whenever they are missing."""
         settings = self._settings
-        # While an item can still get a second verdict, its first must be there to win.
-        retention = -1 if review.retention_ms == math.inf else int(2 * (review.retention_ms + _MILLISECONDS_A_DAY))
+        needed = verdict_retention_needed(settings, review.retention_ms)
+        retention = -1 if needed == math.inf else int(2 * needed)
         wanted = {
             settings.verdicts: (review.partitions, {"cleanup.policy": "delete", "retention.ms": str(retention)}),
             settings.wordings: (1, {"cleanup.policy": "compact"}),
@@ -111,10 +116,10 @@ class Cluster:
             replicas = self._replicas(review.name)
             found |= self._create([NewTopic(n, wanted[n][0], replicas, config=wanted[n][1]) for n in missing])
         verdicts = found[settings.verdicts]
-        if verdicts.compacted or verdicts.retention_ms < review.retention_ms:
+        if verdicts.compacted or verdicts.retention_ms < needed:
             raise SetupError(
                 f"{verdicts.name} could forget a first verdict, and release an event twice: it needs "
-                f"cleanup.policy=delete and a retention.ms no shorter than that of {review.name}"
+                f"cleanup.policy=delete and retention.ms={retention}"
             )
         if found[settings.wordings].retention_ms < math.inf:
             log.warning("%s will forget approved wordings: set its cleanup.policy to compact", settings.wordings)

@@ -66,10 +66,12 @@ class Worker:
             # Before any offset is read, since it aborts what a predecessor of the same instance name left open.
             self._outlet.start()
         starts = {}
+        # Figures of batches and rebalances are those of the input alone.
+        self._of_input = self._metrics if duty.reads == settings.input else Metrics()
         if duty.reads == settings.input:
             warn_if_output_will_repeat(consumer, settings, topics)
             starts = start_offsets(consumer, settings, topics)
-        self._inlet = Inlet(consumer, starts, stop, duty.ends, self._metrics.rebalances.inc)
+        self._inlet = Inlet(consumer, starts, stop, duty.ends, self._of_input.rebalances.inc)
         self._inlet.subscribe(list(duty.reads))
         self._batcher = Batcher(settings.batch)
         self._in_flight: deque[_InFlight] = deque()
@@ -104,11 +106,11 @@ class Worker:
             records = [item.record for item in batch if item.record]
             self._in_flight.append(_InFlight(batch, self._processor.submit(records), now))
             if records:
-                self._metrics.batch_records.observe(len(records))
-                self._metrics.stage_seconds.labels("gather").observe(now - self._batcher.opened)
+                self._of_input.batch_records.observe(len(records))
+                self._of_input.stage_seconds.labels("gather").observe(now - self._batcher.opened)
         if now - self._last_report >= 1:
             self._last_report = now
-            self._metrics.set_partitions(self._inlet.progress())
+            self._metrics.set_partitions(self._duty.group, self._inlet.progress())
 
     def _commit(self, finished: _InFlight) -> None:
         try:
@@ -124,7 +126,7 @@ class Worker:
         sends = ((send, outcome.partition_of(record)) for record, outcome in results for send in outcome.sends)
         offsets = {claim.place: offset for claim, offset in reached.items()}
         membership = self._inlet.membership()
-        with self._metrics.committing():
+        with self._metrics.committing(self._duty.group):
             committed = membership is not None and self._outlet.commit(sends, offsets, membership)
         if not committed:
             self._metrics.aborts.inc()
@@ -132,8 +134,8 @@ class Worker:
         for claim, offset in reached.items():
             claim.resume_at, claim.progressed = offset, time.time()
         if results:
-            self._metrics.stage_seconds.labels("process").observe(began - finished.submitted)
-            self._metrics.stage_seconds.labels("commit").observe(time.monotonic() - began)
+            self._of_input.stage_seconds.labels("process").observe(began - finished.submitted)
+            self._of_input.stage_seconds.labels("commit").observe(time.monotonic() - began)
         return self._duty.on_commit(results)
 
     def _start_over(self) -> None:
