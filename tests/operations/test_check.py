@@ -47,6 +47,26 @@ def test_what_is_unsafe_about_a_topic(topic, replicas, in_sync, config, expected
     assert [f"{f.level} {f.message}".startswith(expected) for f in found] == [True] * bool(expected)
 
 
+@pytest.mark.parametrize(
+    ("verdict_partitions", "verdict_config", "wording_policy", "expected"),
+    [
+        (2, {"retention.ms": "-1"}, "compact", None),
+        (2, {}, "compact", "FAIL review.verdicts could forget"),
+        (2, {"cleanup.policy": "compact"}, "compact", "FAIL review.verdicts could forget"),
+        (1, {"retention.ms": "-1"}, "compact", "FAIL review.verdicts has fewer partitions"),
+        (2, {"retention.ms": "-1"}, "compact,delete", "WARN review.wordings will forget"),
+    ],
+)
+def test_verdict_and_wording_topics_made_by_hand(verdict_partitions, verdict_config, wording_policy, expected):
+    topics = {
+        "review": TopicFacts(2, 3, 3, SAFE),
+        "review.verdicts": TopicFacts(verdict_partitions, 3, 3, SAFE | verdict_config, may_alter=False),
+        "review.wordings": TopicFacts(1, 3, 3, SAFE | {"cleanup.policy": wording_policy}),
+    }
+    found = list(judge_topics(Settings(**NAMES), topics))
+    assert [f"{f.level} {f.message}".startswith(expected) for f in found] == [True] * bool(expected)
+
+
 def test_every_failure_is_reported_at_once(stage):
     stage.create(stage.input)
     stage.create(stage.review, retention_ms=3_600_000)

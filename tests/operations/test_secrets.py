@@ -3,8 +3,8 @@
 import pytest
 
 from maskwire.errors import SetupError
-from maskwire.stream.connection import connect
 from maskwire.settings.loading import load_settings
+from maskwire.stream.connection import connect
 
 LOGIN = '[kafka]\n"sasl.username" = "worker"\n'
 

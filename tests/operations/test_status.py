@@ -7,10 +7,10 @@ from confluent_kafka import Producer, TopicPartition
 
 from helpers import maskwire
 from maskwire.errors import SetupError
-from maskwire.stream.connection import connect
 from maskwire.operations.snapshot import take_snapshot
 from maskwire.operations.status import assess
 from maskwire.settings.model import Settings
+from maskwire.stream.connection import connect
 from real_kafka import wait_for
 
 

@@ -9,12 +9,12 @@ from maskwire.detect.taggers.loading import load_tagger
 from maskwire.errors import BadInputError, MaskwireError
 from maskwire.operations.check_groups import check_groups, check_transactions
 from maskwire.operations.check_topics import check_topics
-from maskwire.stream.connection import connect
 from maskwire.operations.findings import Finding, Level
 from maskwire.policy.masker import Masker
 from maskwire.settings.loading import HOW_TO_MAKE_A_SECRET, read_secret
 from maskwire.settings.model import Settings
 from maskwire.stream.clients import secret_fingerprint
+from maskwire.stream.connection import connect
 from maskwire.stream.topics import check_names
 
 _SHORTEST_GOOD_SECRET = 16

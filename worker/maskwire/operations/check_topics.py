@@ -11,6 +11,7 @@ from confluent_kafka.cimpl import NewTopic
 from maskwire.operations.findings import Finding, Level, lacking, refused
 from maskwire.settings.model import Settings
 from maskwire.stream.clients import TIMEOUT
+from maskwire.stream.topics import verdict_retention_needed
 
 _READ, _WRITE, _CONFIGS = AclOperation.READ, AclOperation.WRITE, AclOperation.DESCRIBE_CONFIGS
 _MILLISECONDS_AN_HOUR = 3_600_000
@@ -31,10 +32,10 @@ class TopicFacts:
         return "compact" in self.config.get("cleanup.policy", "")
 
     @property
-    def retention_hours(self) -> float:
+    def retention_ms(self) -> float:
         milliseconds = int(self.config.get("retention.ms", -1))
         deletes = "delete" in self.config.get("cleanup.policy", "") and milliseconds >= 0
-        return milliseconds / _MILLISECONDS_AN_HOUR if deletes else math.inf
+        return milliseconds if deletes else math.inf
 
 
 def check_topics(admin: AdminClient, settings: Settings) -> Iterator[Finding]:
@@ -150,7 +151,7 @@ def _retention(settings: Settings, found: Mapping[str, TopicFacts]) -> Iterator[
     review, expiry = found.get(settings.review or ""), settings.queue.expire_after_hours
     if review is None and not settings.create_topics:
         return
-    hours = review.retention_hours if review else 24 * settings.raw_retention_days
+    hours = review.retention_ms / _MILLISECONDS_AN_HOUR if review else 24 * settings.raw_retention_days
     if hours <= expiry:
         yield Finding(
             Level.WARN,
@@ -163,16 +164,18 @@ def _retention(settings: Settings, found: Mapping[str, TopicFacts]) -> Iterator[
 def _review_loop(settings: Settings, found: Mapping[str, TopicFacts]) -> Iterator[Finding]:
     review, verdicts, wordings = map(found.get, (settings.review or "", settings.verdicts, settings.wordings))
     if review and verdicts:
-        if verdicts.compacted or (review.config and verdicts.retention_hours < review.retention_hours):
+        needed = verdict_retention_needed(settings, review.retention_ms)
+        if review.config and (verdicts.compacted or verdicts.retention_ms < needed):
+            retention = "-1" if needed == math.inf else f"at least {math.ceil(needed)}"
             yield Finding(
                 Level.FAIL,
                 "retention",
                 f"{settings.verdicts} could forget a first verdict, and an event be released twice. "
-                f"Set cleanup.policy=delete and a retention.ms no shorter than that of {settings.review}",
+                f"Set cleanup.policy=delete and a retention.ms of {retention}",
             )
         if verdicts.partitions < review.partitions and not verdicts.may_alter:
             problem = f"{settings.verdicts} has fewer partitions than {settings.review}"
             yield Finding(Level.FAIL, "topics", f"{problem}. Raise them to {review.partitions}")
-    if wordings and wordings.retention_hours < math.inf:
+    if wordings and wordings.retention_ms < math.inf:
         problem = f"{settings.wordings} will forget approved wordings"
         yield Finding(Level.WARN, "retention", f"{problem}. Set cleanup.policy=compact")

@@ -126,10 +126,11 @@ def _positions(
 ) -> dict[Place, Position | None]:
     leaders = {(topic.name, partition.id): partition.leader for topic in topics for partition in topic.partitions}
     led = [place for place, leader in leaders.items() if leader is not None and leader.id >= 0]
+    spec: Any = OffsetSpec  # Its methods have no annotations.
     # In this order, so that no offset is older than one that it must not be below.
-    first = _offsets(admin, led, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED)
-    end = _offsets(admin, led, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)
-    written = _offsets(admin, led, OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED)
+    first = _offsets(admin, led, spec.earliest(), IsolationLevel.READ_UNCOMMITTED)
+    end = _offsets(admin, led, spec.latest(), IsolationLevel.READ_COMMITTED)
+    written = _offsets(admin, led, spec.latest(), IsolationLevel.READ_UNCOMMITTED)
     answered = first.keys() & end.keys() & written.keys()
     return {
         place: Position(first[place], end[place], written[place], committed.get(place)) if place in answered else None
