@@ -82,26 +82,9 @@ def test_fine_tuning_teaches_the_shipped_model_and_keeps_what_it_knew(data, tmp_
     assert Anonymizer(model=str(tmp_path / "tuned")).mask("I live in Nairobi") == "I live in <LOCATION>"
 
 
-@pytest.mark.parametrize("crf", ["true", "false"])
-def test_a_flair_recipe_trains_and_serves(data, tmp_path, crf):
-    recipe = tmp_path / "recipe.toml"
-    recipe.write_text(
-        'sources = [{ name = "tiny", vary = false }]\n[flair]\nembeddings = ["words", "characters"]\n'
-        f"units = 16\ncrf = {crf}\nepochs = 25\nlearning_rate = 0.03\nbatch_tokens = 100"
-    )
-    train(load_recipe(str(recipe)), data, tmp_path / "flair", "cpu")
-    anonymizer = Anonymizer(model=str(tmp_path / "flair"), device="cpu")
-    events = anonymizer.anonymize_many(["tell Kim the blorp now", " ", "hi Ravi the blorp today please"])
-    assert [result.event for result in events] == [
-        "tell <PERSON> the <SECRET> now",
-        " ",
-        "hi <PERSON> the <SECRET> today please",
-    ]
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["nothing"], "bilstm-crf, default, finetune"), (["default", "--without", "x"], "no source named x")],
+    [(["nothing"], "default, finetune, gru"), (["default", "--without", "x"], "no source named x")],
 )
 def test_a_wrong_call_is_explained(tmp_path, arguments, message):
     result = maskwire("train", *arguments, "--output", tmp_path)

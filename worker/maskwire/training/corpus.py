@@ -125,9 +125,9 @@ def _label(place: str, name: str, label_map: dict[str, str]) -> str:
     return label
 
 
-def _read_columns(path: Path, lines: list[tuple[int, str]], label_map: dict[str, str]) -> Iterator[Example]:
-    """The word is the first column and the tag the last, in IOB1, IOB2 or BIOES."""
-    sentences: list[list[tuple[str, str, str]]] = []
+def column_sentences(path: Path, lines: Iterable[tuple[int, str]]) -> list[list[tuple[int, str, str]]]:
+    """Each row of a CoNLL file as its line number, its word (the first column) and its tag (the last)."""
+    sentences: list[list[tuple[int, str, str]]] = []
     previous = -1
     for number, line in lines:
         columns = line.split()
@@ -138,9 +138,19 @@ def _read_columns(path: Path, lines: list[tuple[int, str]], label_map: dict[str,
         if number != previous + 1:
             sentences.append([])
         previous = number
-        position, name = split_tag(columns[-1])
-        label = _label(f"{path}:{number}", name, label_map)
-        sentences[-1].append((columns[0], position, IGNORE if label == "O" and name != "O" else label))
+        sentences[-1].append((number, columns[0], columns[-1]))
+    return sentences
+
+
+def _read_columns(path: Path, lines: list[tuple[int, str]], label_map: dict[str, str]) -> Iterator[Example]:
+    """Tags are in IOB1, IOB2 or BIOES."""
+    sentences: list[list[tuple[str, str, str]]] = []
+    for rows in column_sentences(path, lines):
+        sentences.append([])
+        for number, word, tag in rows:
+            position, name = split_tag(tag)
+            label = _label(f"{path}:{number}", name, label_map)
+            sentences[-1].append((word, position, IGNORE if label == "O" and name != "O" else label))
     # Such corpora mark a few classes only, and say nothing about the others.
     labelled = ALL_LABELS & {label for sentence in sentences for _, _, label in sentence}
     for index, sentence in enumerate(sentences, 1):

@@ -1,103 +1,103 @@
-"""Trains a Flair `SequenceTagger`."""
+"""A recipe's Flair network: how it is built, what it is taught, and what it predicts."""
 
 import logging
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import flair
 import torch
-from flair import embeddings
-from flair.data import Dictionary, Sentence
-from flair.models import SequenceTagger
+from flair.data import Sentence
 
-from maskwire.detect.normalize import Normalized
-from maskwire.detect.taggers.flair_tagger import LONGEST_WORD, WINDOW
+from maskwire.detect.taggers.flair_parts import RecipeTagger
+from maskwire.detect.taggers.loading import FLAIR_FILE
+from maskwire.detect.taggers.simplify import Simplifier
 from maskwire.detect.taggers.windows import length_batches
-from maskwire.detect.words import word_bounds
-from maskwire.errors import SetupError
-from maskwire.labels import CLASSES, LABELS
-from maskwire.training.corpus import Example
-from maskwire.training.loop import Stage
-from maskwire.training.mixture import Mixture
+from maskwire.training.conlleval import entities_of
+from maskwire.training.corpus import Entity
+from maskwire.training.flair_embeddings import dictionary_of, stack_embeddings
+from maskwire.training.passages import Passage
 from maskwire.training.recipe import FlairNetwork
-from maskwire.training.targets import word_targets
-from maskwire.training.two_stage import stage_length
 
 _TAG_TYPE = "ner"
-_VOCABULARY_SAMPLE = 20_000
-_LABEL_BY_BIT = {1 << CLASSES.index(label): label for label in LABELS}
+_PREDICTED_TOKENS = 1024
 
 
-def flair_stage(settings: FlairNetwork, mixture: Mixture, device: torch.device) -> Stage[list[Any]]:
+def use_device(device: str) -> None:
+    # Flair's warnings quote the sentence.
     logging.getLogger("flair").setLevel(logging.CRITICAL)
-    flair.device = device
-    length = stage_length(settings, mixture)
-    sample = mixture.draw("vocabulary", min(length, _VOCABULARY_SAMPLE))
-    words = Counter(token.text for example in sample for sentence in _sentences(example) for token in sentence)
-    # Flair joins embeddings in the order of their names, and some lose a given name when saved.
-    stack = embeddings.StackedEmbeddings(
-        [_embedding(name, words) for name in settings.embeddings], overwrite_names=False
+    flair.device = torch.device(device)
+
+
+def build_tagger(settings: FlairNetwork, labels: Sequence[str], sample: Sequence[Passage], seed: int) -> RecipeTagger:
+    """Embeddings that start from nothing take their words and characters from `sample`."""
+    torch.manual_seed(seed)
+    simplify = Simplifier(settings.lowercase, settings.expand_contractions)
+    words = Counter(token for passage in sample for token in simplify(passage.words).tokens)
+    # Character language models come with Flair's own ways: a linear map of the input, word and locked dropout.
+    flair_system = any(entry.startswith(("flair:", "pooled:")) for entry in settings.embeddings)
+    return RecipeTagger(
+        settings.model_dump(include={"layers", "dropout", "lowercase", "expand_contractions"}),
+        embeddings=stack_embeddings(settings.embeddings, words),
+        tag_dictionary=dictionary_of(["O", *(f"{place}-{label}" for label in labels for place in "SBEI")], False),
+        tag_type=_TAG_TYPE,
+        hidden_size=settings.units,
+        use_crf=settings.crf,
+        reproject_embeddings=flair_system,
+        word_dropout=0.05 if flair_system else 0.0,
+        locked_dropout=settings.dropout if flair_system else 0.0,
+        dropout=0.0 if flair_system else settings.dropout,
     )
-    tags = _dictionary(["O", *(f"{position}-{label}" for label in LABELS for position in "SBEI")], unknown=False)
-    tagger = SequenceTagger(
-        stack, tags, _TAG_TYPE, rnn_type=settings.rnn, hidden_size=settings.units, use_crf=settings.crf
-    )
-    optimizer = torch.optim.AdamW([p for p in tagger.parameters() if p.requires_grad], settings.learning_rate)
-
-    def batches(index: int, count: int) -> list[list[Any]]:
-        sentences = [sentence for example in mixture.draw(f"flair {index}", count) for sentence in _sentences(example)]
-        groups = length_batches([len(sentence) for sentence in sentences], settings.batch_tokens)
-        return [[sentences[member] for member in group] for group in groups]
-
-    def loss(batch: list[Any]) -> torch.Tensor:
-        summed: torch.Tensor = tagger.forward_loss(batch)[0]
-        for sentence in batch:
-            sentence.clear_embeddings()
-        return summed / settings.batch_tokens
-
-    return Stage("flair", tagger, optimizer, length, batches, loss)
 
 
-def _sentences(example: Example) -> Iterator[Any]:
-    """Flair has no partial labels: a word outside every span is taught as no entity."""
-    normalized = Normalized(example.text)
-    bounds = word_bounds(normalized.text)
-    targets = word_targets(example, normalized, bounds)
-    for first in range(0, len(bounds), WINDOW):
-        sentence = Sentence(
-            [normalized.text[start:end][:LONGEST_WORD] for start, end in bounds[first : first + WINDOW]]
-        )
-        entities: list[tuple[int, int, str]] = []
-        for index, (allowed, begins) in enumerate(targets[first : first + WINDOW]):
-            if label := _LABEL_BY_BIT.get(allowed):
-                start = index if begins or not entities else entities.pop()[0]
-                entities.append((start, index + 1, label))
-        for start, end, label in entities:
-            sentence[start:end].add_label(_TAG_TYPE, label)
-        yield sentence
+def summed_loss(tagger: RecipeTagger, batch: Sequence[Passage]) -> torch.Tensor:
+    sentences = []
+    for passage in batch:
+        tokens, owners = tagger.simplify(passage.words)
+        sentences.append(Sentence(tokens))
+        for start, end, label in passage.entities:
+            sentences[-1][owners[start] : owners[end - 1] + 1].add_label(_TAG_TYPE, label)
+    loss: torch.Tensor = tagger.forward_loss(sentences)[0]
+    _release(sentences)
+    return loss
 
 
-def _embedding(name: str, words: Counter[str]) -> Any:
-    kind, _, source = name.partition(":")
-    match kind, bool(source):
-        case "words", False:
-            return embeddings.OneHotEmbeddings(
-                _dictionary([w for w, count in words.items() if count > 1]), embedding_length=100
-            )
-        case "characters", False:
-            return embeddings.CharacterEmbeddings(_dictionary(sorted({letter for word in words for letter in word})))
-        case "vectors", True:
-            return embeddings.WordEmbeddings(source)
-        case "flair", True:
-            return embeddings.FlairEmbeddings(source)
-        case "transformer", True:
-            return embeddings.TransformerWordEmbeddings(source, fine_tune=True)
-    raise SetupError(f"unknown embedding {name}; use words, characters, vectors:NAME, flair:NAME or transformer:NAME")
+def predict(tagger: RecipeTagger, passages: Sequence[Passage]) -> list[list[Entity]]:
+    """The entities of each passage's likeliest tags, as published scores count them."""
+    tagger.eval()
+    simplified = [tagger.simplify(passage.words) for passage in passages]
+    found: list[list[Entity]] = [[] for _ in passages]
+    for batch in length_batches([len(text.tokens) for text in simplified], _PREDICTED_TOKENS):
+        # Flair packs a batch longest first.
+        batch.reverse()
+        sentences = [Sentence(simplified[index].tokens) for index in batch]
+        for index, tags in zip(batch, _likeliest_tags(tagger, sentences), strict=True):
+            owners = simplified[index].owners
+            found[index] = [(bisect_left(owners, s), bisect_left(owners, e), name) for s, e, name in entities_of(tags)]
+        _release(sentences)
+    return found
 
 
-def _dictionary(items: list[str], unknown: bool = True) -> Any:
-    dictionary = Dictionary(add_unk=unknown)
-    for item in items:
-        dictionary.add_item(item)
-    return dictionary
+def save_tagger(tagger: RecipeTagger, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    unfinished = (folder / FLAIR_FILE).with_suffix(".part")
+    tagger.save(unfinished)
+    unfinished.replace(folder / FLAIR_FILE)
+
+
+@torch.no_grad()
+def _likeliest_tags(tagger: RecipeTagger, sentences: list[Any]) -> list[list[str]]:
+    embedded, lengths = tagger._prepare_tensors(sentences)
+    output = tagger.forward(embedded, lengths)
+    if tagger.use_crf:
+        return [[tag for tag, _ in path] for path in tagger.viterbi_decoder.decode(output, False, sentences)[0]]
+    tags = tagger.label_dictionary.get_items()
+    return [[tags[index] for index in row.tolist()] for row in output.argmax(-1).split(lengths.tolist())]
+
+
+def _release(sentences: list[Any]) -> None:
+    """A sentence and its tokens refer to each other, so their tensors would wait for the garbage collector."""
+    for sentence in sentences:
+        sentence.clear_embeddings()

@@ -1,15 +1,19 @@
 """A recipe says what to train, and on which data."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from maskwire.errors import SetupError
 from maskwire.resources import MODELS
 from maskwire.tomlfiles import Section, read_toml, validate
 
 RECIPES = MODELS / "recipes"
+_EMBEDDING = re.compile(r"words|characters|character-cnn|(vectors|flair|pooled|transformer):.+")
+_DOMAIN_EMBEDDING = re.compile(r"vectors:domain|(flair|pooled):domain-(forward|backward)")
 
 
 class Source(Section):
@@ -45,13 +49,55 @@ class SmallSchedule(Schedule):
     distilled: int = Field(default=0, ge=0)
 
 
-class FlairNetwork(Schedule):
+class FlairNetwork(Section):
     """A Flair `SequenceTagger`. Each embedding is `kind` or `kind:name`."""
 
     embeddings: tuple[str, ...] = Field(min_length=1)
-    rnn: Literal["LSTM", "GRU"] = "LSTM"
+    layers: tuple[Literal["rnn", "gru", "lstm", "birnn", "bigru", "bilstm"], ...] = ("bilstm",)
     units: PositiveInt = 256
-    crf: bool = True
+    crf: bool = False
+    dropout: float = Field(default=0.0, ge=0, lt=1)
+    lowercase: bool = False
+    expand_contractions: bool = False
+    optimizer: Literal["adam", "sgd"] = "adam"
+    learning_rate: PositiveFloat = 1e-3
+    batch_size: PositiveInt = 32
+    epochs: PositiveInt = 50
+    patience: PositiveInt = 5
+
+    @field_validator("embeddings")
+    @classmethod
+    def _known(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(map(_EMBEDDING.fullmatch, entries)) or len(set(entries)) < len(entries):
+            raise ValueError(
+                "use words, characters, character-cnn, vectors:NAME, flair:NAME, pooled:NAME or transformer:NAME, "
+                "and none twice"
+            )
+        return entries
+
+    def names(self) -> list[str]:
+        """Of the weights that the embeddings start from."""
+        return [name for entry in self.embeddings if (name := entry.partition(":")[2])]
+
+    def domain_names(self) -> list[str]:
+        """Of those that are first trained on unlabelled messages."""
+        return [entry.partition(":")[2] for entry in self.embeddings if _DOMAIN_EMBEDDING.fullmatch(entry)]
+
+    def with_weights(self, replacements: Mapping[str, str]) -> Self:
+        """With other names or files in place of some names."""
+        if not set(replacements) <= set(self.names()) or not all(replacements.values()):
+            raise SetupError(f"--weights takes NAME=PATH; this recipe names {', '.join(self.names()) or 'none'}")
+        parts = [entry.partition(":") for entry in self.embeddings]
+        entries = tuple(kind + colon + replacements.get(name, name) for kind, colon, name in parts)
+        return self.model_copy(update={"embeddings": entries})
+
+
+class Domain(Section):
+    """What is trained on unlabelled messages: character models of `units`, and word vectors of `dimensions`."""
+
+    units: PositiveInt = 1024
+    epochs: PositiveFloat = 10
+    dimensions: PositiveInt = 100
 
 
 class Decisions(Section):
@@ -71,6 +117,7 @@ class Recipe(Section):
     large: Schedule | None = None
     small: SmallSchedule | None = None
     flair: FlairNetwork | None = None
+    domain: Domain = Domain()
     decisions: Decisions = Decisions()
 
     @model_validator(mode="after")

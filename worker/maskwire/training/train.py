@@ -3,11 +3,10 @@
 import hashlib
 import shutil
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from maskwire.detect.taggers.loading import FLAIR_FILE
+from maskwire.errors import SetupError
 from maskwire.training.calibration import calibrate_folder
 from maskwire.training.export import write_model
 from maskwire.training.loop import fit
@@ -17,13 +16,26 @@ from maskwire.training.recipe import Recipe
 from maskwire.training.two_stage import large_stage, small_stage
 
 
-def train(recipe: Recipe, data: Path | None, output: Path, device: str, keep_checkpoints: bool = False) -> None:
+def train(
+    recipe: Recipe,
+    data: Path | None,
+    output: Path,
+    device: str,
+    keep_checkpoints: bool = False,
+    *,
+    validation: Path | None = None,
+    unlabelled: Path | None = None,
+) -> None:
     """Writes the model to `output`. Run again after an interruption, it goes on from its last checkpoint."""
     checkpoints = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
-    mixture = Mixture(recipe, data)
-    torch.manual_seed(recipe.seed)
-    start = (recipe.seed, recipe.start_from, mixture.fingerprint())
+    if validation and not recipe.flair:
+        raise SetupError("--validation is for recipes with a [flair] section")
+    if unlabelled and not (recipe.flair and recipe.flair.domain_names()):
+        raise SetupError("--unlabelled is for recipes with domain embeddings")
     if recipe.large and recipe.small:
+        mixture = Mixture(recipe, data)
+        torch.manual_seed(recipe.seed)
+        start = (recipe.seed, recipe.start_from, mixture.fingerprint())
         model = starting_model(recipe.start_from, mixture, recipe.small)
         large = large_stage(model, mixture, recipe.large, torch.device(device))
         fit(large, recipe.seed, checkpoints, _fingerprint(start, recipe.large))
@@ -32,13 +44,9 @@ def train(recipe: Recipe, data: Path | None, output: Path, device: str, keep_che
         write_model(model, recipe.decisions.escalate_threshold, output)
         calibrate_folder(output, mixture.held_out, recipe.decisions)
     elif recipe.flair:
-        from maskwire.training.flair_network import flair_stage
+        from maskwire.training.flair_recipe import Files, train_flair
 
-        stage = flair_stage(recipe.flair, mixture, torch.device(device))
-        fit(stage, recipe.seed, checkpoints, _fingerprint(start, recipe.flair))
-        output.mkdir(parents=True, exist_ok=True)
-        tagger: Any = stage.network
-        tagger.save(output / FLAIR_FILE)
+        train_flair(recipe, recipe.flair, Files(data, validation, unlabelled, checkpoints, output), device)
     if not keep_checkpoints:
         shutil.rmtree(checkpoints)
 

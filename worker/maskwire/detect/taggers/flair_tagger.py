@@ -11,10 +11,10 @@ import flair
 import numpy as np
 import torch
 from flair.data import Sentence
-from flair.embeddings import PooledFlairEmbeddings
-from flair.models import SequenceTagger
 
+from maskwire.detect.taggers.flair_parts import RecipeTagger, freeze_memory
 from maskwire.detect.taggers.protocol import COLUMNS, Calibration, Floats, Reading, to_readings
+from maskwire.detect.taggers.simplify import Simplifier
 from maskwire.detect.taggers.tag_map import TagMap
 from maskwire.detect.taggers.torch_runner import budget_for
 from maskwire.detect.taggers.windows import Window, text_windows
@@ -34,11 +34,11 @@ class FlairTagger:
         logging.getLogger("flair").setLevel(logging.CRITICAL)
         flair.device = torch.device(device)
         try:
-            self._model = SequenceTagger.load(name).eval()
+            self._model = RecipeTagger.load(name).eval()
         except Exception as error:  # Unpickling can raise anything.
             raise SetupError(f"cannot load {name} as a Flair SequenceTagger ({type(error).__name__})") from None
-        if any(isinstance(module, PooledFlairEmbeddings) for module in self._model.modules()):
-            raise SetupError(f"{name} has pooled embeddings, which remember every word and so vary from run to run")
+        freeze_memory(self._model)
+        self._simplify = self._model.simplify if isinstance(self._model, RecipeTagger) else Simplifier()
         self.version = f"{Path(name).stem}-{_digest(Path(name))}" if Path(name).is_file() else name
         self.device = device
         tags = self._model.label_dictionary.get_items()
@@ -56,9 +56,11 @@ class FlairTagger:
         flat = np.array([pair for found in bounds for pair in found], np.int32).reshape(-1, 2)
         return [Reading(found) for found in to_readings(counts, flat, scores)]
 
-    def _run(self, words: list[str], batch: Sequence[Window]) -> Floats:
-        # Batches come shortest first, and Flair packs them longest first.
-        sentences = [Sentence(words[window.start : window.end]) for window in reversed(batch)]
+    def _run(self, words: list[str], batch: Sequence[Window]) -> list[Floats]:
+        texts = [self._simplify(words[window.start : window.end]) for window in batch]
+        # Flair packs a batch longest first.
+        order = sorted(range(len(texts)), key=lambda index: -len(texts[index].tokens))
+        sentences = [Sentence(texts[index].tokens) for index in order]
         with torch.no_grad(), torch.autocast(self.device, torch.float16, enabled=self.device == "cuda"):
             embedded, lengths = self._model._prepare_tensors(sentences)
             output = self._model.forward(embedded, lengths)
@@ -67,7 +69,8 @@ class FlairTagger:
         else:
             rows = output.float().softmax(-1).split(lengths.tolist())
             probabilities = torch.nn.utils.rnn.pad_sequence(list(rows), batch_first=True)
-        return self._map.scores(probabilities.flip(0).cpu().numpy())
+        scores = dict(zip(order, self._map.scores(probabilities.cpu().numpy()), strict=True))
+        return [scores[index][text.owners] for index, text in enumerate(texts)]
 
 
 def marginals(steps: torch.Tensor, lengths: torch.Tensor, tags: Any) -> torch.Tensor:
@@ -76,8 +79,8 @@ def marginals(steps: torch.Tensor, lengths: torch.Tensor, tags: Any) -> torch.Te
     Flair's own confidences look at the words so far only, and overstate the best path.
     """
     start, stop = tags.get_idx_for_item("<START>"), tags.get_idx_for_item("<STOP>")
-    # A step is emission plus transition, so each row less its own diagonal leaves the transitions.
-    ending = steps[:, 0, stop] - steps[:, 0, stop, stop, None]
+    # A step is emission plus transition. The emission is the same for a whole row, and cancels in the softmax.
+    ending = steps[:, 0, stop]
     lengths = lengths.to(steps.device)[:, None]
     ahead = [steps[:, 0, :, start]]
     for word in range(1, steps.shape[1]):

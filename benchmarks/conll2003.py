@@ -1,0 +1,205 @@
+"""Trains and scores the published architectures on CoNLL-2003. Resumable. See docs/architectures.md."""
+
+import argparse
+import json
+import logging
+import os
+import platform
+import shutil
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from matplotlib.figure import Figure
+
+from maskwire.detect.taggers.loading import load_tagger
+from maskwire.errors import SetupError
+from maskwire.settings.model import Settings, TaggerSettings
+from maskwire.training.conlleval import score
+from maskwire.training.domain import domain_file
+from maskwire.training.epochs import Trainer
+from maskwire.training.flair_network import build_tagger, predict, save_tagger, use_device
+from maskwire.training.passages import read_columns
+from maskwire.training.recipe import Domain, load_recipe
+from maskwire.training.vectors import write_vectors
+
+log = logging.getLogger("conll2003")
+
+
+class System(NamedTuple):
+    published_f1: float
+    most_epochs: int
+
+
+SYSTEMS = {
+    "rnn": System(67.29, 15),
+    "gru": System(74.26, 15),
+    "lstm": System(73.91, 15),
+    "birnn": System(73.02, 15),
+    "birnn-gru-gru": System(81.98, 6),
+    "birnn-lstm-lstm": System(84.04, 6),
+    "bilstm-pooled": System(90.95, 6),
+    "bilstm-crf-pooled": System(92.41, 6),
+    "bilstm-crf-fasttext-domain": System(91.09, 6),
+    "bilstm-crf-glove-domain": System(91.55, 6),
+    "bilstm-cnn-crf": System(90.76, 15),
+    "bert": System(90.55, 2),
+}
+CLASSES = ("PER", "LOC", "ORG", "MISC")
+RESULTS = Path(__file__).parent / "results"
+DOMAIN = Domain(units=256, epochs=6)
+SEED = 1
+TIMED_SENTENCES = 512
+TIMED_BATCH = 64
+
+
+class Splits(NamedTuple):
+    train: list
+    validation: list
+    test: list
+
+
+def read_splits(data, trial):
+    """A trial scores on the validation split, so that trying things out never sees the test split."""
+    folder = data / "conll2003" if (data / "conll2003").is_dir() else data
+    paths = [folder / f"eng.{name}" for name in ("train", "testa", "testa" if trial else "testb")]
+    return Splits(*(read_columns(path if path.exists() else Path(f"{path}.gz"))[:trial] for path in paths))
+
+
+def spacy_vectors(splits, work):
+    """Only the corpus's words, to save memory. The vectors are frozen, so no others would be read."""
+    path = work / "en_core_web_lg.vec"
+    if not path.exists():
+        try:
+            import spacy
+
+            vocabulary = spacy.load(os.environ.get("SPACY_MODEL") or "en_core_web_lg").vocab
+        except (ImportError, OSError):
+            raise SetupError("install spacy and its model en_core_web_lg, or give --glove FILE") from None
+        words = {form for split in splits for passage in split for w in passage.words for form in (w, w.lower())}
+        write_vectors(
+            {word: vocabulary.get_vector(word) for word in sorted(words) if vocabulary.has_vector(word)}, path
+        )
+    return path
+
+
+def stand_in(name, splits, options):
+    """The weights that stand in for a recipe's, and their description. Those trained here see the train split alone."""
+    if name == "glove" and options.glove:
+        return options.glove.resolve(), options.glove.name
+    if name == "glove":
+        return spacy_vectors(splits, options.work), "en_core_web_lg vectors"
+    texts = [passage.words for passage in splits.train]
+    domain = DOMAIN.model_copy(update={"epochs": 1}) if options.trial else DOMAIN
+    if name == "crawl":
+        path = domain_file("domain", texts, domain, SEED, options.work)
+        return path, f"{domain.dimensions}-dimensional vectors trained on the train split"
+    if (direction := name.rpartition("-")[2]) in ("forward", "backward"):
+        path = domain_file(f"domain-{direction}", texts, domain, SEED, options.work)
+        return path, f"{domain.units}-unit character models trained on the train split"
+    return name, name
+
+
+def run(name, splits, options):
+    use_device(options.device)
+    settings = load_recipe(name).flair
+    weights = {wanted: stand_in(wanted, splits, options) for wanted in settings.names()}
+    epochs = 1 if options.trial else min(settings.epochs, SYSTEMS[name].most_epochs)
+    settings = settings.with_weights({wanted: str(path) for wanted, (path, _) in weights.items()})
+    settings = settings.model_copy(update={"epochs": epochs})
+    tagger = build_tagger(settings, CLASSES, splits.train, SEED)
+    history = Trainer(tagger, settings, lambda _: splits.train, splits.validation, SEED).fit(checkpoints(name, options))
+    save_tagger(tagger, options.work / name)
+    # The only use of the test split's tags, after the epoch has been chosen.
+    scores = score([passage.entities for passage in splits.test], predict(tagger, splits.test))
+    return {
+        "f1": round(scores.f1, 2),
+        "precision": round(scores.precision, 2),
+        "recall": round(scores.recall, 2),
+        "published_f1": SYSTEMS[name].published_f1,
+        "epochs": len(history.scores),
+        "best_epoch": history.best_epoch,
+        "validation_f1": [round(f1, 2) for f1 in history.scores],
+        "embeddings": " + ".join(dict.fromkeys(description for _, description in weights.values())),
+        "sentences_per_core_second": round(speed(options.work / name, splits.validation), 1),
+        "training_cpu_minutes": round(history.cpu_seconds / 60, 2),
+        "training_device": options.device,
+        "processor": processor(),
+    }
+
+
+def checkpoints(name, options):
+    return options.work / f"{name}.checkpoints"
+
+
+def speed(folder, passages):
+    """Of the saved model as the worker loads and calls it, on one thread of the CPU."""
+    tagger = load_tagger(Settings(model=str(folder), device="cpu", tagger=TaggerSettings(threads=1)))
+    tagger.tag([" ".join(passages[-1].words)])
+    texts = [" ".join(passage.words) for passage in passages[:: max(1, len(passages) // TIMED_SENTENCES)]]
+    started = time.process_time()
+    for first in range(0, len(texts), TIMED_BATCH):
+        tagger.tag(texts[first : first + TIMED_BATCH])
+    return len(texts) / (time.process_time() - started)
+
+
+def processor():
+    listing = Path("/proc/cpuinfo")
+    lines = listing.read_text().splitlines() if listing.exists() else []
+    return next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
+
+
+def plot(results, path):
+    names = [name for name in SYSTEMS if name in results]
+    figure = Figure((10, 1.5 + 0.35 * len(names)), layout="constrained")
+    quality, cost = figure.subplots(1, 2, sharey=True)
+    quality.scatter([results[n]["published_f1"] for n in names], names, marker="|", s=150, c="k", label="published")
+    quality.scatter([results[n]["f1"] for n in names], names, label="measured, with stand-ins and capped epochs")
+    quality.set_xlabel("F1 on CoNLL-2003 (%)")
+    quality.grid(axis="y", alpha=0.3)
+    cost.bar_label(cost.barh(names, [results[n]["sentences_per_core_second"] for n in names]), fmt=" %.0f")
+    cost.set_xlabel("sentences per core-second")
+    cost.margins(x=0.15)
+    cost.invert_yaxis()
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    figure.savefig(path, metadata={"Date": None})
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="holds eng.train, eng.testa and eng.testb, or conll2003/ with them")
+    parser.add_argument("--only", nargs="+", choices=SYSTEMS, metavar="RECIPE", default=list(SYSTEMS))
+    parser.add_argument("--glove", type=Path, help="a text file of vectors, in place of en_core_web_lg's")
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu", help="for training")
+    parser.add_argument("--work", type=Path, default=Path("runs/conll2003"), help="for models and checkpoints")
+    parser.add_argument("--trial", type=int, metavar="N", help="one epoch on N sentences, with results under --work")
+    options = parser.parse_args(arguments)
+    if options.trial is not None and options.trial < 1:
+        parser.error("--trial takes a number of sentences")
+    options.work = (options.work / f"trial-{options.trial}" if options.trial else options.work).resolve()
+    output = (options.work if options.trial else RESULTS) / "conll2003.json"
+    splits = read_splits(options.data, options.trial)
+    for folder in (options.work, output.parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    torch.set_num_threads(1)
+    results = json.loads(output.read_text()) if output.exists() else {}
+    for name in options.only:
+        if name not in results:
+            log.info("training %s", name)
+            results[name] = run(name, splits, options)
+            output.with_suffix(".part").write_text(json.dumps(results, indent=2) + "\n")
+            output.with_suffix(".part").replace(output)
+            shutil.rmtree(checkpoints(name, options))
+        log.info("%s: F1 %.2f", name, results[name]["f1"])
+    plot(results, output.with_suffix(".svg"))
+    log.info("the results are in %s", output)
+
+
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    try:
+        main()
+    except SetupError as error:
+        sys.exit(str(error))
