@@ -73,7 +73,11 @@ class Masker:
         """
         if self._try(plans) is None:
             return [None] * len(plans)
-        return [self._examine_alone(plan) for plan in plans]
+        if len(plans) <= 2:
+            return [self._examine_alone(plan) for plan in plans]
+        # By halves, since one by one a large batch could miss its deadline.
+        middle = len(plans) // 2
+        return self.examine(plans[:middle]) + self.examine(plans[middle:])
 
     def follow(self, ruling: Ruling, plan: Plan) -> None:
         apply_ruling(ruling, plan, self._kept, lambda marked: self._detector.mentions((), marked))

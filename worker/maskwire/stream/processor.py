@@ -13,6 +13,7 @@ from maskwire.policy.wordings import Lesson
 from maskwire.records import Outcome, Record
 
 log = logging.getLogger(__name__)
+TAGGER_THREAD = "maskwire-tagger"
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 10.0
 
 
@@ -76,7 +77,7 @@ class Processor:
         self._jobs: SimpleQueue[tuple[Sequence[Record], Future[list[Outcome]]] | None] = SimpleQueue()
         # Daemons, so that a tagger that hangs cannot keep the process from exiting.
         self._threads = [
-            threading.Thread(target=self._work, args=pair, name="maskwire-tagger", daemon=True)
+            threading.Thread(target=self._work, args=pair, name=TAGGER_THREAD, daemon=True)
             for pair in zip(pipelines, self._pulses, strict=True)
         ]
         for thread in self._threads:
