@@ -11,13 +11,12 @@ from maskwire.operations.check_groups import check_groups, check_transactions
 from maskwire.operations.check_topics import check_topics
 from maskwire.operations.findings import Finding, Level
 from maskwire.policy.masker import Masker
-from maskwire.settings.loading import HOW_TO_MAKE_A_SECRET, read_secret
+from maskwire.settings.loading import HOW_TO_MAKE_A_SECRET, SHORTEST_GOOD_SECRET, read_secret
 from maskwire.settings.model import Settings
 from maskwire.stream.clients import secret_fingerprint
 from maskwire.stream.connection import connect
 from maskwire.stream.topics import check_names
 
-_SHORTEST_GOOD_SECRET = 16
 # The highest schema id there can be. A working registry answers that it has no such schema.
 _FRAME_OF_NO_SCHEMA = b"\0\x7f\xff\xff\xff"
 
@@ -52,7 +51,7 @@ def _secret(settings: Settings) -> Iterator[Finding]:
     secret = read_secret(settings)
     if secret is None:
         yield Finding(Level.FAIL, "secret", f"there is none. Give every worker the same one: {HOW_TO_MAKE_A_SECRET}")
-    elif len(secret) < _SHORTEST_GOOD_SECRET:
+    elif len(secret) < SHORTEST_GOOD_SECRET:
         yield Finding(Level.WARN, "secret", f"it is short enough to guess. Make a better one: {HOW_TO_MAKE_A_SECRET}")
     else:
         yield Finding(Level.OK, "secret", f"its fingerprint is {secret_fingerprint(secret)}")

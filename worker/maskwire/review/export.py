@@ -44,7 +44,7 @@ def reviewed_items(
 def _masks_the_unread(field: ItemField, added: list[Row]) -> bool:
     """Masking all that is doubtful in a text that the model cannot read says nothing about its words."""
     unreadable = any(span[2] == UNREADABLE for span in field.doubtful)
-    hidden = coverage((Span(*span[:3]) for span in (*field.spans, *added)), len(field.text))
+    hidden = coverage((Span(*row) for row in (*(span[:3] for span in field.spans), *added)), len(field.text))
     return unreadable and all(masked or not letter.isalnum() for masked, letter in zip(hidden, field.text, strict=True))
 
 

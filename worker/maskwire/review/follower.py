@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Mapping
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
@@ -11,6 +10,7 @@ from maskwire.errors import SetupError, UnavailableError
 from maskwire.records import Record
 from maskwire.review.approvals import read_lesson
 from maskwire.review.backlog import Backlog
+from maskwire.review.expiry import expiry_group
 from maskwire.review.items import read_item
 from maskwire.review.verdicts import CLOCK_SKEW_MS, now_ms, read_verdict
 from maskwire.settings.model import Settings
@@ -32,6 +32,7 @@ class Follower:
     ) -> None:
         self.floors: dict[int, int] = {}
         self._review, self._verdicts, self._wordings = settings.review or "", settings.verdicts, settings.wordings
+        self._expiry = expiry_group(settings)
         self._consumer = consumer
         self._surveyor = surveyor
         self._backlog = backlog
@@ -90,7 +91,6 @@ class Follower:
         with self._moved:
             self._reached |= reached
             self._moved.notify_all()
-        time.sleep(0)  # Lets a request in between two batches.
 
     def _survey(self) -> None:
         """Finds added partitions, and what has expired."""
@@ -98,7 +98,9 @@ class Follower:
         try:
             expired = committed_offsets(self._surveyor, items, TIMEOUT)
         except KafkaException as error:
-            raise failure_to_read("the offsets of the expiry group", error.args[0]) from None
+            raise failure_to_read(
+                f"the offsets of the group {self._expiry} (it needs Describe)", error.args[0]
+            ) from None
         self.floors = {place[1]: max(expired.get(place, 0), edges(self._surveyor, place)[0]) for place in items}
         starts = {place: self.floors[place[1]] for place in items}
         starts |= {p: 0 for p in self._places(self._wordings) if p not in self._reached}

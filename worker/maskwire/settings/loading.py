@@ -14,7 +14,7 @@ from maskwire.tomlfiles import read_toml, validate
 log = logging.getLogger(__name__)
 PREFIX = "MASKWIRE_"
 HOW_TO_MAKE_A_SECRET = 'export MASKWIRE_SECRET="$(openssl rand -hex 32)"'
-_SHORTEST_GOOD_SECRET = 16
+SHORTEST_GOOD_SECRET = 16
 # Kubernetes sets some for a service named maskwire, and the tests have their own.
 _NOT_SETTINGS = ("SERVICE_", "PORT", "TEST_", "CONFIG")
 
@@ -41,7 +41,7 @@ def read_secret(settings: Settings) -> bytes | None:
         except OSError as error:
             raise SetupError(f"cannot read the secret file {settings.secret_file}: {error.strerror}") from None
     secret = secret.removeprefix(b"\xef\xbb\xbf").strip()
-    if 0 < len(secret) < _SHORTEST_GOOD_SECRET:
+    if 0 < len(secret) < SHORTEST_GOOD_SECRET:
         log.warning("the secret is short enough to guess; make a better one: %s", HOW_TO_MAKE_A_SECRET)
     return secret or None
 

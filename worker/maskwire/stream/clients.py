@@ -139,6 +139,9 @@ def _make(
     # The client quotes values, and a password may have been pasted under any name.
     for value in sorted(filter(None, settings.kafka.values()), key=len, reverse=True):
         problem = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\w|\.\w)", "[hidden]", problem)
+    # It also cuts a long value short, and quotes a name into which `=` and a value were pasted.
+    problem = re.sub(r'Invalid value ".*?(" for|$)', r'Invalid value "[hidden]\1', problem, flags=re.DOTALL)
+    problem = re.sub(r'(No such configuration property: "[\w.]*)[^\w."].*', r'\1[hidden]"', problem, flags=re.DOTALL)
     raise SetupError(f"a [kafka] setting is wrong: {problem}")
 
 

@@ -136,4 +136,6 @@ def edges(consumer: Consumer, place: Place) -> tuple[int, int]:
 
 
 def failure_to_read(topic: str, error: KafkaError) -> SetupError | UnavailableError:
-    return (SetupError if is_refusal(error) else UnavailableError)(f"cannot read {topic or 'from Kafka'}: {error.str()}")
+    return (SetupError if is_refusal(error) else UnavailableError)(
+        f"cannot read {topic or 'from Kafka'}: {error.str()}"
+    )
