@@ -38,6 +38,7 @@ def parse_options():
     add = parser.add_argument
     add("--seed", type=int, default=1, help="decides the events and the order of faults (default: 1)")
     add("--events", type=positive, default=200_000, help="at least this many are sent (default: 200000)")
+    add("--rate", type=positive, help="events a second (default: enough to spread --events over the faults)")
     add("--faults", type=positive, default=50, help="how many faults (default: 50)")
     add("--kinds", nargs="+", choices=KINDS, default=list(KINDS), metavar="KIND", help=f"from: {', '.join(KINDS)}")
     add("--outage", type=positive, default=60, help="seconds with all brokers down (default: 60)")
@@ -115,7 +116,7 @@ def judge(rig, evidence):
 def run(options, folder):
     began = time.monotonic()
     names = schedule(options.kinds, options.faults, options.seed)
-    rate = max(_LEAST_RATE, options.events / sum(KINDS[name].seconds for name in names))
+    rate = options.rate or max(_LEAST_RATE, options.events / sum(KINDS[name].seconds for name in names))
     faults, setbacks = [], []
     with Rig(options, folder) as rig:
         rig.start()

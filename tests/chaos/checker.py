@@ -3,13 +3,13 @@
 import json
 import time
 from collections import Counter, defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
 import re2
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
 
 POISON = "poison"
 
@@ -88,11 +88,9 @@ def searcher(planted):
 def read_topic(address, topic, seconds=120):
     """Every committed record, once the transactions that are open now have ended."""
     client = {"bootstrap.servers": address, "group.id": "checker", "enable.auto.commit": False, "log_level": 0}
-    with closing(Consumer(client | {"isolation.level": "read_uncommitted"})) as consumer:
-        numbers = consumer.list_topics(topic, seconds).topics[topic].partitions
-        ends = {n: consumer.get_watermark_offsets(TopicPartition(topic, n), seconds)[1] for n in numbers}
-    reading = {"isolation.level": "read_committed", "enable.partition.eof": True, "fetch.wait.max.ms": 20}
     records, deadline = [], time.monotonic() + seconds
+    ends = _ends(client, topic, deadline)
+    reading = {"isolation.level": "read_committed", "enable.partition.eof": True, "fetch.wait.max.ms": 20}
     with closing(Consumer(client | reading | {"fetch.queue.backoff.ms": 20})) as consumer:
         consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in ends])
         while ends:
@@ -111,6 +109,20 @@ def read_topic(address, topic, seconds=120):
 def to_record(message):
     place = message.topic(), message.partition(), message.offset()
     return Record(*place, message.timestamp()[1], message.key(), message.value(), message.headers() or [])
+
+
+def _ends(client, topic, deadline):
+    """Where each partition ends, open transactions included. A failed campaign may have left a broker dead."""
+    with closing(Consumer(client | {"isolation.level": "read_uncommitted"})) as consumer:
+        while True:
+            with suppress(KafkaException):
+                numbers = consumer.list_topics(topic, 30).topics[topic].partitions
+                marks = {n: consumer.get_watermark_offsets(TopicPartition(topic, n), 30) for n in numbers}
+                if marks and all(marks.values()):
+                    return {number: high for number, (_, high) in marks.items()}
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"the brokers do not say where {topic} ends")
+            time.sleep(0.5)
 
 
 def _source(record):
