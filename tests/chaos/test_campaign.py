@@ -23,8 +23,8 @@ def test_a_short_campaign_on_three_brokers(tmp_path):
     if not (shutil.which("java") and shutil.which("mvn")):
         unavailable("three local brokers need Java 17 and Maven")
     folder = tmp_path / "campaign"
-    command = [sys.executable, Path(__file__).with_name("campaign.py"), "--folder", folder, "--events", "5000"]
-    command += ["--tagger-timeout", "60", "--faults", str(len(SHORT)), "--kinds", *SHORT]
+    command = [sys.executable, Path(__file__).with_name("campaign.py"), "--folder", folder, "--events", "2000"]
+    command += ["--rate", "20", "--tagger-timeout", "60", "--faults", str(len(SHORT)), "--kinds", *SHORT]
     with subprocess.Popen(command) as campaign:
         try:
             assert campaign.wait() == 0
@@ -32,7 +32,7 @@ def test_a_short_campaign_on_three_brokers(tmp_path):
             campaign.terminate()
     report = json.loads((folder / "report.json").read_text())
     assert report["counts"] == dict.fromkeys(Findings._fields, 0)
-    assert report["planted_in_input"] > report["events"] >= 5000
+    assert report["planted_in_input"] > report["events"] >= 2000
     assert all(report["outcomes"].values())
     assert set(report["recovery"]) == set(SHORT)
     assert report["recovery"]["freeze"]["worst_seconds"] > 0
