@@ -79,7 +79,7 @@ class Rig:
         self._process = psutil.Process(self._worker.pid)
         lines = []
         for line in self._worker.stderr:
-            if " ready: " in line:
+            if "ready: " in line:
                 threading.Thread(target=self._worker.stderr.read, daemon=True).start()
                 return time.monotonic() - began
             lines.append(line)

@@ -194,3 +194,9 @@ def test_any_bytes_end_in_exactly_one_outcome(value):
     outcome = outcome_of(value)
     assert len(outcome.sends) == 1
     assert outcome.note != "internal-error"
+
+
+@pytest.mark.parametrize(("chance", "route", "readable"), [(0.3, "held", True), (0.9, "published", False)])
+def test_a_long_repetition_is_masked_only_if_it_is_likely_a_name(chance, route, readable):
+    outcome = outcome_of({"text": "lo " * 300 + "Ola"}, tagger=ScriptedTagger(lo={"PERSON": chance}))
+    assert (outcome.route, b"lo lo" in outcome.sends[0].value) == (route, readable)

@@ -23,7 +23,7 @@ FAULTS = {
     "full-width characters": "call «０７７００ ９００１２３» or write to «ａｍｙ＠ｅｘａｍｐｌｅ．ｏｒｇ»",
     "glued to a word": "my number is«07700900123»thanks",
     "handle": "follow «@night_heron42» for more",
-    "iban": "send it to «gb82 west 1234 5698 7654 32» by noon",
+    "iban": "send it to «gb82 west 1234 5698 7654 32» when you can",
     "ip address": "blocked «198.51.100.23» and «fe80::1ff:fe23:4567:890a»",
     "markup": '<b>«Lena Fischer»</b> wrote from <a href="mailto:«lena@example.org»">here</a>',
     "line breaks": "the card is «4111 1111\n1111   1111»\nthanks",

@@ -13,6 +13,7 @@ from maskwire.records import Send, Topic
 from maskwire.settings.model import Batching
 from maskwire.stream.batcher import Batcher
 from maskwire.stream.inlet import Claim, Fetched, Inlet
+from maskwire.stream.offsets import bounds
 from maskwire.stream.processor import Processor
 from maskwire.stream.reader import read_ranges
 from maskwire.stream.threads import alongside
@@ -127,6 +128,16 @@ def test_work_on_a_partition_that_went_and_came_back_is_void():
     [new] = inlet.read(9, 0)
     assert (consumer.sought, new.claim.live) == ([10], True)
     assert (inlet.read(9, 0), new.claim.live) == ([], False)
+
+
+def test_a_partition_without_a_leader_is_asked_again():
+    def answer(*_, **__):
+        if errors:
+            raise KafkaException(errors.pop())
+        return 0, 7
+
+    errors = [KafkaError(KafkaError.NOT_LEADER_FOR_PARTITION)]
+    assert bounds(SimpleNamespace(get_watermark_offsets=answer), ("in", 0)) == (0, 7)
 
 
 def test_a_range_is_read_past_an_end_that_comes_too_early():

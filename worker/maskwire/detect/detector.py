@@ -20,6 +20,7 @@ from maskwire.settings.policy import Detect
 from maskwire.textfiles import numbered_lines
 
 _REPEATED_CODES = ("SECRET", "CARD", "IDENTIFIER", "USERNAME")
+_LIKELY = 0.5
 _NOT_NAMES = frozenset((*NAME_PARTICLES, "mr", "mrs", "ms", "dr", "of", "the", "and", "jr", "sr"))
 
 
@@ -60,6 +61,9 @@ class Detector:
         text = normalized.text
         tagged = decode(text, reading.words, self._calibration.mask_threshold)
         spans = [span for span in tagged if span.label not in self._kept]
+        if not normalized.unchanged:
+            # A long shot is worth a word, but not a page of `ha-ha-…`. Left readable, it adds to the risk.
+            spans = [span for span in spans if span.score >= _LIKELY or not normalized.holds_repetition(span)]
         if ruled := find_by_rules(text, self._regions, self._kept):
             spans += _adding_to(spans, ruled, text)
         if self._allowed:

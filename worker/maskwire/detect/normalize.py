@@ -3,6 +3,7 @@
 import html
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import unquote
@@ -37,12 +38,13 @@ _SHORTEST_WITH_REPETITION = 200
 class Normalized:
     """`text` has escapes decoded, invisible characters removed, and plain digits, letters and spaces."""
 
-    __slots__ = ("_ends", "_starts", "text")
+    __slots__ = ("_ends", "_stand_ins", "_starts", "text")
 
     def __init__(self, original: str) -> None:
         self.text = original
         self._starts: list[int] = []
         self._ends: list[int] = []
+        self._stand_ins: list[int] = []
         if _HINT.search(original) and _SUSPECT.search(original):
             self._rewrite(original)
         if len(self.text) >= _SHORTEST_WITH_REPETITION and _REPETITION.search(self.text):
@@ -58,6 +60,10 @@ class Normalized:
         if self.unchanged:
             return span
         return span._replace(start=self._starts[span.start], end=self._ends[span.end - 1])
+
+    def holds_repetition(self, span: Span) -> bool:
+        """Whether the span stands for a repetition that was cut short."""
+        return bisect_left(self._stand_ins, span.start) < bisect_left(self._stand_ins, span.end)
 
     def _rewrite(self, original: str) -> None:
         characters: list[str] = []
@@ -97,6 +103,7 @@ class Normalized:
             if sum(map(str.isalnum, stand_in)) == 1 < unit:
                 cut_start, cut_end, stand_in = run.start() + unit, run.end(), " "
             pieces += [text[position:cut_start], stand_in]
+            self._stand_ins.append(len(self._starts) + cut_start - position)
             self._starts += [*starts[position:cut_start], *[starts[cut_start]] * len(stand_in)]
             self._ends += [*ends[position:cut_start], *[ends[cut_end - 1]] * len(stand_in)]
             position = cut_end

@@ -1,6 +1,7 @@
 """Where reading starts."""
 
 import logging
+import time
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -10,7 +11,7 @@ from maskwire.errors import SetupError
 from maskwire.pipeline import Topics
 from maskwire.records import Topic
 from maskwire.settings.model import Settings
-from maskwire.stream.clients import TIMEOUT
+from maskwire.stream.clients import TIMEOUT, is_refusal
 
 log = logging.getLogger(__name__)
 Place = tuple[str, int]
@@ -22,10 +23,15 @@ def places(topics: Iterable[Topic]) -> list[Place]:
 
 def bounds(consumer: Consumer, place: Place) -> tuple[int, int]:
     """The first offset that the partition still has, and the one after its last committed record."""
-    try:
-        found = consumer.get_watermark_offsets(TopicPartition(*place), timeout=TIMEOUT)
-    except KafkaException as error:
-        raise SetupError(f"cannot read the offsets of {place[0]}: {error.args[0].str()}") from None
+    deadline = time.monotonic() + TIMEOUT
+    while True:
+        try:
+            found = consumer.get_watermark_offsets(TopicPartition(*place), timeout=TIMEOUT)
+            break
+        except KafkaException as error:
+            if is_refusal(error.args[0]) or time.monotonic() > deadline:
+                raise SetupError(f"cannot read the offsets of {place[0]}: {error.args[0].str()}") from None
+            time.sleep(0.1)  # A new topic, or one whose broker died, is without a leader for a moment.
     if found is None:
         raise SetupError(f"cannot read the offsets of {place[0]}: the broker does not answer")
     return found
