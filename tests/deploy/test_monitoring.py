@@ -39,7 +39,7 @@ def exported():
     metrics.count_events(list(zip(records, outcomes, strict=True)))
     verdicts = [Outcome(route, [], action=action) for action in get_args(Action) for route in Route]
     metrics.count_verdicts([(records[0], outcome) for outcome in verdicts])
-    metrics.set_partitions({("in", 0): (0, 0.0)})
+    metrics.set_partitions("group", {("in", 0): (0, 0.0)})
     metrics.stage_seconds.labels("commit").observe(0)
     metrics.info.labels("1", "model", "policy", "cpu").set(1)
     found = {name: {} for name in ("up", *(rule["record"] for rule in RULES if "record" in rule))}

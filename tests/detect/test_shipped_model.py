@@ -88,9 +88,17 @@ def test_a_kind_of_fault(masker, case):
     assert shown == "".join("#" if marked[index] % 2 and c.isalnum() else c for index, c in enumerate(text))
 
 
+@pytest.mark.parametrize("case", [str, str.upper])
 @pytest.mark.parametrize("text", FOREIGN)
-def test_an_unknown_language_does_not_pass_as_clean(masker, text):
-    assert masker.detect([text])[0].risk > masker.threshold
+def test_an_unknown_language_does_not_pass_as_clean(masker, text, case):
+    assert masker.detect([case(text)])[0].risk > masker.threshold
+
+
+@pytest.mark.parametrize(
+    "text", ["Txn:Debit Ac:XX1234 Amt:NGN5,000.00 Des:POS Avl Bal:NGN12,000", "Int.Pd 40 TDS 4 Avl Bal 90"]
+)
+def test_abbreviations_are_no_unknown_language(shipped, text):
+    assert shipped.tag([text])[0].foreign == 0
 
 
 def test_ordinary_field_names_and_enum_values_are_left_alone(masker):

@@ -130,6 +130,24 @@ def test_work_on_a_partition_that_went_and_came_back_is_void():
     assert (inlet.read(9, 0), new.claim.live) == ([], False)
 
 
+@pytest.mark.parametrize("stopping", [False, True])
+def test_offsets_are_reported_lost_unless_a_stop_cut_the_assignment_short(stopping):
+    def consume(*_):
+        consumer.callbacks["on_assign"](consumer, [TopicPartition("in", 0)])
+        return [Message(topic="in", partition=0, error=KafkaError(KafkaError._AUTO_OFFSET_RESET))]
+
+    consumer, stop = ScriptedConsumer(), threading.Event()
+    consumer.consume = consume
+    inlet = Inlet(consumer, {}, stop)
+    inlet.subscribe(["in"])
+    if stopping:
+        stop.set()
+        assert inlet.read(9, 0) == []
+    else:
+        with pytest.raises(WorkerError, match="records are lost"):
+            inlet.read(9, 0)
+
+
 def test_a_partition_without_a_leader_is_asked_again():
     def answer(*_, **__):
         if errors:

@@ -135,6 +135,8 @@ class Inlet:
 
     def _report(self, message: Message, error: KafkaError) -> None:
         if error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE):
+            if (message.topic(), message.partition()) not in self._claims:
+                return  # A stop cut its assignment short, so the client was never told where to start.
             raise WorkerError(
                 f"records are lost: the group's offset in {message.topic()} partition {message.partition()} is no "
                 "longer in the topic, most likely because retention deleted records before they were read. "

@@ -120,7 +120,9 @@ class Encoder(dict[str, bytes]):
         familiar = entry >= 2 * FREQUENCY or (len(word) > 3 and (entry >= FREQUENCY or len(pieces) == 1))
         if len(pieces) > MAX_PIECES_PER_WORD:
             pieces[MAX_PIECES_PER_WORD - 1 :] = pieces[-1:]
-        return _letter_kind(word), pieces, entry, 0 if len(word) < 3 else FAMILIAR if familiar else UNFAMILIAR
+        # Terse alerts are full of abbreviations such as Avl and TDS, which belong to no language.
+        telling = len(word) > 3 or (len(word) == 3 and (familiar or word.islower() or not word.isascii()))
+        return _letter_kind(word), pieces, entry, (FAMILIAR if familiar else UNFAMILIAR) if telling else 0
 
     def _split(self, folded: str) -> list[int]:
         return [token.id for token in self._pieces.tokenize(folded[:60] or "?")]
