@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from filelock import FileLock
 from matplotlib.figure import Figure
 
 from maskwire.detect.taggers.loading import load_tagger
@@ -34,18 +35,18 @@ class System(NamedTuple):
 
 
 SYSTEMS = {
-    "rnn": System(67.29, 15),
-    "gru": System(74.26, 15),
-    "lstm": System(73.91, 15),
-    "birnn": System(73.02, 15),
-    "birnn-gru-gru": System(81.98, 6),
-    "birnn-lstm-lstm": System(84.04, 6),
-    "bilstm-pooled": System(90.95, 6),
-    "bilstm-crf-pooled": System(92.41, 6),
-    "bilstm-crf-fasttext-domain": System(91.09, 6),
-    "bilstm-crf-glove-domain": System(91.55, 6),
-    "bilstm-cnn-crf": System(90.76, 15),
-    "bert": System(90.55, 2),
+    "rnn": System(67.29, 8),
+    "gru": System(74.26, 8),
+    "lstm": System(73.91, 8),
+    "birnn": System(73.02, 8),
+    "birnn-gru-gru": System(81.98, 4),
+    "birnn-lstm-lstm": System(84.04, 4),
+    "bilstm-pooled": System(90.95, 4),
+    "bilstm-crf-pooled": System(92.41, 4),
+    "bilstm-crf-fasttext-domain": System(91.09, 4),
+    "bilstm-crf-glove-domain": System(91.55, 4),
+    "bilstm-cnn-crf": System(90.76, 12),
+    "bert": System(90.55, 1),
 }
 CLASSES = ("PER", "LOC", "ORG", "MISC")
 RESULTS = Path(__file__).parent / "results"
@@ -123,7 +124,6 @@ def run(name, splits, options):
         "best_epoch": history.best_epoch,
         "validation_f1": [round(f1, 2) for f1 in history.scores],
         "embeddings": " + ".join(dict.fromkeys(description for _, description in weights.values())),
-        "sentences_per_core_second": round(speed(options.work / name, splits.validation), 1),
         "training_cpu_minutes": round(history.cpu_seconds / 60, 2),
         "training_device": options.device,
         "processor": processor(),
@@ -151,8 +151,21 @@ def processor():
     return next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
 
 
+def read_results(path):
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
+def record(path, name, figures, work):
+    with FileLock(work / "results.lock"):
+        results = read_results(path)
+        results[name] = results.get(name, {}) | figures
+        ordered = {name: results[name] for name in SYSTEMS if name in results}
+        path.with_suffix(".part").write_text(json.dumps(ordered, indent=2) + "\n")
+        path.with_suffix(".part").replace(path)
+
+
 def plot(results, path):
-    names = [name for name in SYSTEMS if name in results]
+    names = [name for name, row in results.items() if "sentences_per_core_second" in row]
     figure = Figure((10, 1.5 + 0.35 * len(names)), layout="constrained")
     quality, cost = figure.subplots(1, 2, sharey=True)
     quality.scatter([results[n]["published_f1"] for n in names], names, marker="|", s=150, c="k", label="published")
@@ -174,6 +187,7 @@ def main(arguments=None):
     parser.add_argument("--glove", type=Path, help="a text file of vectors, in place of en_core_web_lg's")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu", help="for training")
     parser.add_argument("--work", type=Path, default=Path("runs/conll2003"), help="for models and checkpoints")
+    parser.add_argument("--train-only", action="store_true", help="time nothing, so that runs can go side by side")
     parser.add_argument("--trial", type=int, metavar="N", help="one epoch on N sentences, with results under --work")
     options = parser.parse_args(arguments)
     if options.trial is not None and options.trial < 1:
@@ -184,16 +198,19 @@ def main(arguments=None):
     for folder in (options.work, output.parent):
         folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
-    results = json.loads(output.read_text()) if output.exists() else {}
     for name in options.only:
-        if name not in results:
+        if name not in read_results(output):
             log.info("training %s", name)
-            results[name] = run(name, splits, options)
-            output.with_suffix(".part").write_text(json.dumps(results, indent=2) + "\n")
-            output.with_suffix(".part").replace(output)
+            record(output, name, run(name, splits, options), options.work)
             shutil.rmtree(checkpoints(name, options))
-        log.info("%s: F1 %.2f", name, results[name]["f1"])
-    plot(results, output.with_suffix(".svg"))
+        log.info("%s: F1 %.2f", name, read_results(output)[name]["f1"])
+    if not options.train_only:
+        # In one go, so that the speeds can be compared.
+        for name in read_results(output):
+            if (options.work / name).exists():
+                rate = round(speed(options.work / name, splits.validation), 1)
+                record(output, name, {"sentences_per_core_second": rate}, options.work)
+        plot(read_results(output), output.with_suffix(".svg"))
     log.info("the results are in %s", output)
 
 

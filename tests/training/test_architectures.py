@@ -16,7 +16,7 @@ from transformers import BertConfig, BertModel, BertTokenizerFast
 
 from maskwire.cli.tag import tag
 from maskwire.cli.train import train as train_command
-from maskwire.detect.taggers.flair_parts import RecipeTagger
+from maskwire.detect.taggers.flair_parts import RecipeTagger, RecurrentLayers
 from maskwire.detect.taggers.loading import FLAIR_FILE, load_tagger
 from maskwire.detect.words import WORD
 from maskwire.errors import SetupError
@@ -297,12 +297,21 @@ def test_the_comparison_scores_all_four_classes_and_resumes(files, tmp_path, mon
     (tmp_path / "eng.testb").write_text(columns.replace("the X O", "the X I-LOC"))
     monkeypatch.setitem(BENCHMARK["main"].__globals__, "RESULTS", tmp_path / "results")
     arguments = [str(tmp_path), "--glove", str(files / "words.vec"), "--work", str(tmp_path / "work"), "--only"]
-    BENCHMARK["main"]([*arguments, "rnn"])
+    BENCHMARK["main"]([*arguments, "rnn", "--train-only"])
     first = json.loads((tmp_path / "results" / "conll2003.json").read_text())["rnn"]
     assert (first["f1"], max(first["validation_f1"]), first["embeddings"]) == (80, 100, "words.vec")
     assert first["epochs"] == first["validation_f1"].index(100) + 1 + 5
-    assert first["sentences_per_core_second"] > 0
     BENCHMARK["main"]([*arguments, "rnn", "birnn"])
     results = json.loads((tmp_path / "results" / "conll2003.json").read_text())
+    assert all(row.pop("sentences_per_core_second") > 0 for row in results.values())
     assert (list(results), results["rnn"]) == (["rnn", "birnn"], first)
     assert "birnn" in (tmp_path / "results" / "conll2003.svg").read_text()
+
+
+@pytest.mark.parametrize("kind", ["rnn", "gru", "lstm", "birnn", "bigru", "bilstm"])
+def test_padding_does_not_reach_the_words_in_either_direction(kind):
+    torch.manual_seed(0)
+    stack = RecurrentLayers([kind, kind], width=5, units=4, dropout=0.0)
+    packed = torch.nn.utils.rnn.pack_sequence([torch.randn(length, 5) for length in (6, 3, 3, 1)])
+    expected = stack.layers[1](stack.layers[0](packed)[0])[0]
+    torch.testing.assert_close(stack(packed)[0].data, expected.data)

@@ -23,7 +23,7 @@ from maskwire.training.recipe import FlairNetwork
 
 log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_CHECKPOINTS = 300
-_BATCHES_SORTED_TOGETHER = 16
+_BATCHES_SORTED_TOGETHER = 64
 _LEAST_RATE_OF_NEW_LAYERS = 1e-3
 # As in Flair's own trainer.
 _STALE_EPOCHS_PER_HALVING = 4
@@ -103,7 +103,8 @@ class Trainer:
 
     def _train_epoch(self, path: Path) -> None:
         history, epoch = self._history, len(self._history.scores)
-        batches = _batches(self._passages(epoch), self._settings.batch_size, random.Random(f"{self._seed} {epoch}"))
+        dice = random.Random(f"{self._seed} {epoch}")
+        batches = _batches(self._passages(epoch), self._settings.batch_size, dice, _length_for(self._tagger))
         with progress_bar(f"epoch {epoch + 1}", len(batches)) as advance:
             advance(history.step)
             for batch in batches[history.step :]:
@@ -162,9 +163,19 @@ class Trainer:
         self._saved = time.monotonic()
 
 
+def _transformers(tagger: RecipeTagger) -> list[Any]:
+    return [part for part in tagger.modules() if isinstance(part, TransformerWordEmbeddings)]
+
+
+def _length_for(tagger: RecipeTagger) -> Callable[[Passage], int]:
+    """A transformer pads word pieces, and other networks pad words."""
+    if transformers := _transformers(tagger):
+        return lambda passage: len(transformers[0].tokenizer.tokenize(" ".join(passage.words)))
+    return lambda passage: len(passage.words)
+
+
 def _optimizer(tagger: RecipeTagger, settings: FlairNetwork) -> torch.optim.Optimizer:
-    transformers = [part for part in tagger.modules() if isinstance(part, TransformerWordEmbeddings)]
-    pretrained = {id(weights): weights for part in transformers for weights in part.parameters()}
+    pretrained = {id(weights): weights for part in _transformers(tagger) for weights in part.parameters()}
     new = [weights for weights in tagger.parameters() if weights.requires_grad and id(weights) not in pretrained]
     groups: list[dict[str, Any]] = [{"params": new}]
     if pretrained:
@@ -176,12 +187,14 @@ def _optimizer(tagger: RecipeTagger, settings: FlairNetwork) -> torch.optim.Opti
     return torch.optim.Adam(groups, settings.learning_rate, fused=True)
 
 
-def _batches(passages: Sequence[Passage], size: int, dice: random.Random) -> list[list[Passage]]:
+def _batches(
+    passages: Sequence[Passage], size: int, dice: random.Random, length: Callable[[Passage], int]
+) -> list[list[Passage]]:
     """Shuffled, yet of like length: padding would otherwise cost more than the words."""
     shuffled = dice.sample(passages, len(passages))
     batches = []
     for first in range(0, len(shuffled), size * _BATCHES_SORTED_TOGETHER):
-        alike = sorted(shuffled[first : first + size * _BATCHES_SORTED_TOGETHER], key=lambda p: len(p.words))
+        alike = sorted(shuffled[first : first + size * _BATCHES_SORTED_TOGETHER], key=length)
         batches += [alike[start : start + size] for start in range(0, len(alike), size)]
     dice.shuffle(batches)
     return batches

@@ -11,7 +11,7 @@ from flair.embeddings.base import register_embeddings
 from flair.models import SequenceTagger
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.rnn import PackedSequence, pad_sequence
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 from maskwire.detect.taggers.simplify import Simplifier
 
@@ -34,9 +34,27 @@ class RecurrentLayers(nn.Module):
             width = units * (1 + both_ways)
 
     def forward(self, packed: PackedSequence) -> tuple[PackedSequence, None]:
+        """Runs on padded rows, which on a CPU is quicker than on packed ones."""
+        rows, lengths = pad_packed_sequence(packed)
+        steps, ends = torch.arange(len(rows), device=rows.device)[:, None], lengths.to(rows.device)
+        # Turns each row's words around, and leaves its padding after them.
+        turned = torch.where(steps < ends, ends - 1 - steps, steps), torch.arange(len(ends), device=rows.device)
         for index, layer in enumerate(self.layers):
-            packed = layer(PackedSequence(self.dropout(packed.data), packed.batch_sizes) if index else packed)[0]
-        return packed, None
+            rows = self.dropout(rows) if index else rows
+            read = [_one_way(layer, 0, rows)]
+            if layer.bidirectional:
+                read.append(_one_way(layer, 1, rows[turned])[turned])
+            rows = torch.cat(read, -1)
+        return pack_padded_sequence(rows, lengths), None
+
+
+def _one_way(layer: Any, direction: int, rows: Tensor) -> Tensor:
+    """Reads from the first step to the last, with the weights of one of a layer's directions."""
+    zeros = rows.new_zeros(1, rows.shape[1], layer.hidden_size)
+    start = (zeros, zeros) if layer.mode == "LSTM" else zeros
+    cell = getattr(torch, layer.mode.lower())
+    read: Tensor = cell(rows, start, layer.all_weights[direction], True, 1, 0.0, layer.training, False, False)[0]
+    return read
 
 
 class RecipeTagger(SequenceTagger):  # type: ignore[misc]
