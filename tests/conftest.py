@@ -11,6 +11,8 @@ from maskwire.detect.taggers.loading import load_tagger
 from maskwire.settings.model import Settings, TaggerSettings
 from real_kafka import Stage
 
+# On a busy machine, torch's threads spend their time waiting for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile(
     "seeded", derandomize=True, max_examples=200, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

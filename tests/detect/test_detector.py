@@ -24,7 +24,7 @@ def test_personal_labels_are_summed_against_the_threshold():
 
 
 def test_risk_comes_from_unmasked_words_only():
-    assert detect("hi Sam", {"Sam": {"PERSON": 0.25}}).risk == 0
+    assert detect("hi Sam", {"Sam": {"PERSON": 0.25}}).risk < 1e-5
     unsure = detect("perhaps Ola, maybe")
     assert unsure.risk == pytest.approx(1 - 0.85**2)
     assert [span[:2] for span in unsure.doubtful] == [(0, 7), (13, 18)]
@@ -59,8 +59,8 @@ def test_an_unknown_script_is_doubtful_as_a_whole(text):
 
 
 def test_symbols_accents_and_declared_scripts_are_readable():
-    assert detect("café π ¯\\_(ツ)_/¯ 😀 señor").risk == 0
-    assert detect("Привет", detect={"scripts": ["latin", "cyrillic"]}).risk == 0
+    assert detect("café π ¯\\_(ツ)_/¯ 😀 señor").risk < 1e-5
+    assert detect("Привет", detect={"scripts": ["latin", "cyrillic"]}).risk < 1e-5
 
 
 def test_a_personal_label_wins_over_a_kept_one():
@@ -72,14 +72,14 @@ def test_a_personal_label_wins_over_a_kept_one():
 
 def test_words_in_a_kept_span_still_add_risk():
     words = {"Lowell": {"ORGANIZATION": 0.85, "PERSON": 0.15}}
-    assert detect("from Lowell", words).risk == 0
+    assert detect("from Lowell", words).risk < 1e-5
     kept = detect("from Lowell", words, operators={"ORGANIZATION": "keep"})
     assert (kept.spans, kept.risk) == ([], pytest.approx(0.15))
 
 
 def test_an_allowed_term_is_neither_masked_nor_doubted_but_shields_no_more():
     allow = {"detect": {"allow": ["ola", "perhaps", "0800 123 4567"]}}
-    assert detect("perhaps Ola, on 0800-123-4567", **allow) == ([], 0, [])
+    assert detect("perhaps Ola, on 0800-123-4567", **allow) == ([], pytest.approx(0, abs=1e-5), [])
     assert found("Ola Berg", {"Berg": {"PERSON": 0.9}}, **allow) == [("Ola Berg", "PERSON")]
 
 

@@ -101,8 +101,18 @@ def test_abbreviations_are_no_unknown_language(shipped, text):
     assert shipped.tag([text])[0].foreign == 0
 
 
+@pytest.mark.parametrize("text", ["Привет, Ольга", "Γεια σου Νίκο", "Ольга"])
+def test_guesses_do_not_make_an_unknown_script_readable(masker, text):
+    assert masker.detect([text])[0].risk == 1
+
+
+def test_only_a_text_with_no_readable_word_is_without_risk(masker):
+    plain, masked = masker.detect(["and then at that", "ola@example.org"])
+    assert (plain.risk > 0, masked.risk) == (True, 0)
+
+
 def test_ordinary_field_names_and_enum_values_are_left_alone(masker):
     values = "queued sent undelivered DELIVRD inbound sms whatsapp UCS-2 en-GB high message.received text/plain"
     plan = masker.plan(dict.fromkeys(FIELD_NAMES.split()) | {"status": values.split()})
     masker.examine([plan])
-    assert [text.text for text in plan.texts if text.detection.spans or text.detection.risk] == []
+    assert [text.text for text in plan.texts if text.detection.spans or text.detection.risk > 0.001] == []

@@ -6,6 +6,7 @@ import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from http.client import HTTPException
 from pathlib import Path
 
 import psutil
@@ -87,7 +88,7 @@ def test_killing_the_service_and_a_worker_mid_release_loses_and_doubles_nothing(
     answered = []
 
     def approve(item):
-        with suppress(OSError):
+        with suppress(OSError, HTTPException):
             answered.append(Api(service).decide(item)[0])
         if len(answered) >= 30:
             service.process.kill()

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from maskwire.detect.decode import NAME_PARTICLES, decode
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.patterns import CustomPattern
-from maskwire.detect.risk import DOUBT, UNREADABLE, Doubt, assess, unknown_script
+from maskwire.detect.risk import DOUBT, UNREADABLE, Doubt, assess, unknown_script, wholly_unknown
 from maskwire.detect.rules import find_by_rules
 from maskwire.detect.rules.digits import NET
 from maskwire.detect.rules.rule import CERTAIN, POSSIBLE
-from maskwire.detect.spans import Span, coverage, merge
+from maskwire.detect.spans import MODEL, Span, coverage, merge
 from maskwire.detect.taggers.protocol import Calibration, Reading
 from maskwire.detect.terms import Terms, term_parts
 from maskwire.labels import CLASSES, CONTEXT, PERSONAL
@@ -105,7 +105,10 @@ class Detector:
         if mentions and (more := [s for s in mentions.find(text, POSSIBLE) if not _is_covered(text, s, hidden)]):
             spans = merge([*spans, *more])
             hidden = coverage([*spans, *allowed], len(text))
-        if unknown_script(text, hidden, self._scripts):
+        explained = hidden
+        if wholly_unknown(text, self._scripts):
+            explained = coverage([*(span for span in spans if span.source != MODEL), *allowed], len(text))
+        if unknown_script(text, explained, self._scripts):
             doubt = Doubt(1.0, [Span(0, len(text), UNREADABLE, 1.0, DOUBT)])
         else:
             doubt = assess(text, reading, hidden, self._kept_columns, self._calibration)

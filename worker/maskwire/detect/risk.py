@@ -15,6 +15,8 @@ from maskwire.detect.words import ALNUM_RUN
 UNREADABLE = "UNREADABLE"
 DOUBT = "doubt"
 _DOUBTFUL = 0.01
+# No readable word is certain, so a threshold of 0 holds every text that has one.
+_LEAST_RISK = 1e-6
 _BEYOND_ASCII = re.compile(r"[^\W\d_a-zA-Z]{2,}|[\u4e00-\u9fff\uac00-\ud7af]")
 
 
@@ -38,10 +40,12 @@ def assess(
         for chance, word in zip(chances, readable, strict=True)
         if chance >= floor
     ]
-    if reading.foreign and any(hidden.find(0, *word.span()) >= 0 for word in ALNUM_RUN.finditer(text)):
+    if not any(hidden.find(0, *word.span()) >= 0 for word in ALNUM_RUN.finditer(text)):
+        return Doubt(risk, spans)
+    if reading.foreign:
         risk = 1 - (1 - risk) * (1 - reading.foreign)
         spans = [Span(0, len(text), UNREADABLE, reading.foreign, DOUBT)]
-    return Doubt(risk, spans)
+    return Doubt(max(risk, _LEAST_RISK), spans)
 
 
 def unknown_script(text: str, hidden: bytearray, scripts: Collection[str]) -> bool:
@@ -50,6 +54,11 @@ def unknown_script(text: str, hidden: bytearray, scripts: Collection[str]) -> bo
         hidden.find(0, *run.span()) >= 0 and any(_script(letter) not in scripts for letter in run[0])
         for run in _BEYOND_ASCII.finditer(text)
     )
+
+
+def wholly_unknown(text: str, scripts: Collection[str]) -> bool:
+    """Whether no letter is of a known script. Whatever the model finds in such a text is a guess."""
+    return not text.isascii() and not any(_script(letter) in scripts for letter in text if letter.isalpha())
 
 
 def calibrated(raw: float, calibration: Calibration) -> float:
