@@ -35,22 +35,22 @@ class System(NamedTuple):
 
 
 SYSTEMS = {
-    "rnn": System(67.29, 8),
-    "gru": System(74.26, 8),
-    "lstm": System(73.91, 8),
-    "birnn": System(73.02, 8),
-    "birnn-gru-gru": System(81.98, 4),
-    "birnn-lstm-lstm": System(84.04, 4),
-    "bilstm-pooled": System(90.95, 4),
-    "bilstm-crf-pooled": System(92.41, 4),
-    "bilstm-crf-fasttext-domain": System(91.09, 4),
-    "bilstm-crf-glove-domain": System(91.55, 4),
-    "bilstm-cnn-crf": System(90.76, 12),
+    "rnn": System(67.29, 6),
+    "gru": System(74.26, 6),
+    "lstm": System(73.91, 6),
+    "birnn": System(73.02, 6),
+    "birnn-gru-gru": System(81.98, 3),
+    "birnn-lstm-lstm": System(84.04, 3),
+    "bilstm-pooled": System(90.95, 3),
+    "bilstm-crf-pooled": System(92.41, 3),
+    "bilstm-crf-fasttext-domain": System(91.09, 3),
+    "bilstm-crf-glove-domain": System(91.55, 3),
+    "bilstm-cnn-crf": System(90.76, 10),
     "bert": System(90.55, 1),
 }
 CLASSES = ("PER", "LOC", "ORG", "MISC")
 RESULTS = Path(__file__).parent / "results"
-DOMAIN = Domain(units=256, epochs=6)
+DOMAIN = Domain(units=256, epochs=4)
 SEED = 1
 TIMED_SENTENCES = 512
 TIMED_BATCH = 64
@@ -109,7 +109,7 @@ def run(name, splits, options):
     weights = {wanted: stand_in(wanted, splits, options) for wanted in settings.names()}
     epochs = 1 if options.trial else min(settings.epochs, SYSTEMS[name].most_epochs)
     settings = settings.with_weights({wanted: str(path) for wanted, (path, _) in weights.items()})
-    settings = settings.model_copy(update={"epochs": epochs})
+    settings = settings.model_copy(update={"epochs": epochs, "mixed_precision": options.mixed_precision})
     tagger = build_tagger(settings, CLASSES, splits.train, SEED)
     history = Trainer(tagger, settings, lambda _: splits.train, splits.validation, SEED).fit(checkpoints(name, options))
     save_tagger(tagger, options.work / name)
@@ -126,6 +126,7 @@ def run(name, splits, options):
         "embeddings": " + ".join(dict.fromkeys(description for _, description in weights.values())),
         "training_cpu_minutes": round(history.cpu_seconds / 60, 2),
         "training_device": options.device,
+        "mixed_precision": options.mixed_precision,
         "processor": processor(),
     }
 
@@ -186,6 +187,7 @@ def main(arguments=None):
     parser.add_argument("--only", nargs="+", choices=SYSTEMS, metavar="RECIPE", default=list(SYSTEMS))
     parser.add_argument("--glove", type=Path, help="a text file of vectors, in place of en_core_web_lg's")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu", help="for training")
+    parser.add_argument("--mixed-precision", action="store_true", help="train in bfloat16")
     parser.add_argument("--work", type=Path, default=Path("runs/conll2003"), help="for models and checkpoints")
     parser.add_argument("--train-only", action="store_true", help="time nothing, so that runs can go side by side")
     parser.add_argument("--trial", type=int, metavar="N", help="one epoch on N sentences, with results under --work")

@@ -132,6 +132,7 @@ def found(name):
         *(pytest.param(name, {}, id=name) for name in (*BENCHMARK["SYSTEMS"], "bilstm-crf")),
         pytest.param("bert", {"crf": True}, id="bert-crf"),
         pytest.param("bert", {"crf": True, "layers": ["bilstm"]}, id="bert-bilstm-crf"),
+        pytest.param("bert", {"crf": True, "layers": ["bilstm"], "mixed_precision": True}, id="mixed-precision"),
     ],
 )
 def test_a_recipe_trains_saves_loads_and_tags(files, tmp_path, tagged, name, changes):

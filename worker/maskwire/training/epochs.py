@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import flair
 import torch
 from flair.embeddings import TransformerWordEmbeddings
 
@@ -112,7 +113,8 @@ class Trainer:
                 share = self._share_of_rate(epoch + (history.step + 0.5) / len(batches))
                 for group, peak in zip(self._optimizer.param_groups, self._peaks, strict=True):
                     group["lr"] = peak * share
-                loss = summed_loss(self._tagger, batch) / self._settings.batch_size
+                with torch.autocast(flair.device.type, torch.bfloat16, self._settings.mixed_precision):
+                    loss = summed_loss(self._tagger, batch) / self._settings.batch_size
                 if not loss.isfinite():
                     raise SetupError("training diverged; lower the recipe's learning_rate")
                 torch.autograd.backward(loss)

@@ -38,10 +38,13 @@ def build_tagger(settings: FlairNetwork, labels: Sequence[str], sample: Sequence
     words = Counter(token for passage in sample for token in simplify(passage.words).tokens)
     # Character language models come with Flair's own ways: a linear map of the input, word and locked dropout.
     flair_system = any(entry.startswith(("flair:", "pooled:")) for entry in settings.embeddings)
+    # BIOES asks whether an entity goes on: a one-way layer cannot know, and only a CRF keeps the answers consistent.
+    tag_format, places = ("BIOES", "SBEI") if settings.crf else ("BIO", "BI")
     return RecipeTagger(
         settings.model_dump(include={"layers", "dropout", "lowercase", "expand_contractions"}),
         embeddings=stack_embeddings(settings.embeddings, words),
-        tag_dictionary=dictionary_of(["O", *(f"{place}-{label}" for label in labels for place in "SBEI")], False),
+        tag_dictionary=dictionary_of(["O", *(f"{place}-{label}" for label in labels for place in places)], False),
+        tag_format=tag_format,
         tag_type=_TAG_TYPE,
         hidden_size=settings.units,
         use_crf=settings.crf,

@@ -64,6 +64,7 @@ class FlairNetwork(Section):
     batch_size: PositiveInt = 32
     epochs: PositiveInt = 50
     patience: PositiveInt = 5
+    mixed_precision: bool = False
 
     @field_validator("embeddings")
     @classmethod
