@@ -36,16 +36,16 @@ class System(NamedTuple):
 
 SYSTEMS = {
     "rnn": System(67.29, 6),
-    "gru": System(74.26, 6),
-    "lstm": System(73.91, 6),
+    "gru": System(74.26, 12),
+    "lstm": System(73.91, 12),
     "birnn": System(73.02, 6),
-    "birnn-gru-gru": System(81.98, 3),
-    "birnn-lstm-lstm": System(84.04, 3),
+    "birnn-gru-gru": System(81.98, 6),
+    "birnn-lstm-lstm": System(84.04, 6),
     "bilstm-pooled": System(90.95, 3),
     "bilstm-crf-pooled": System(92.41, 3),
     "bilstm-crf-fasttext-domain": System(91.09, 3),
     "bilstm-crf-glove-domain": System(91.55, 3),
-    "bilstm-cnn-crf": System(90.76, 10),
+    "bilstm-cnn-crf": System(90.76, 12),
     "bert": System(90.55, 1),
 }
 CLASSES = ("PER", "LOC", "ORG", "MISC")
