@@ -25,7 +25,8 @@ def test_an_install_from_a_git_url_runs_the_demo_without_torch(tmp_path):
     run("git", "add", "-A", cwd=source)
     run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-qm", "test", cwd=source)
     run(sys.executable, "-m", "venv", "env")
-    run("env/bin/pip", "install", "-q", "-c", ROOT / "constraints.txt", f"git+{source.as_uri()}")
+    # Without the constraints, since users get the newest release of each dependency.
+    run("env/bin/pip", "install", "-q", f"git+{source.as_uri()}")
     shutil.rmtree(source)
 
     assert "8 published" in run("env/bin/maskwire", "demo")
