@@ -116,9 +116,9 @@ def length(data):
     return ratios
 
 
-def memory(address, data, backlog):
+def memory(address, name, data, backlog):
     """Resident megabytes at each tenth of a backlog. A number makes each event's text new."""
-    with Rig(address, "default") as rig:
+    with Rig(address, name) as rig:
         rig.send(f"{text} {number}" for number, text in zip(range(backlog), cycle(other_messages(data))))
         rig.start()
         tenths = []
@@ -126,14 +126,14 @@ def memory(address, data, backlog):
             rig.receive(0.2)
             if rig.received >= backlog * (len(tenths) + 1) / 10:
                 tenths.append(round(rig.megabytes()))
-        return {"backlog": backlog, "mb_at_each_tenth": tenths, "peak_mb": rig.peak_megabytes()}
+        return {"of": name, "backlog": backlog, "mb_at_each_tenth": tenths, "peak_mb": rig.peak_megabytes()}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with eval/ and unlabelled/")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=CONTENDERS)
+    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=CONTENDERS, help="memory: the first")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--backlog", type=int, default=1_000_000)
     options = parser.parse_args()
@@ -143,7 +143,7 @@ def main():
         parts = {
             "speed": lambda: compare(address, options.data, options.contenders, options.repeats),
             "length": lambda: length(options.data),
-            "memory": lambda: memory(address, options.data, options.backlog),
+            "memory": lambda: memory(address, options.contenders[0], options.data, options.backlog),
         }
         for part in options.parts:
             rounded = json.loads(json.dumps(parts[part]()), parse_float=lambda number: float(f"{float(number):.4g}"))

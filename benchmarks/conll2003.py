@@ -36,11 +36,11 @@ class System(NamedTuple):
 
 SYSTEMS = {
     "rnn": System(67.29, 6),
-    "gru": System(74.26, 12),
+    "gru": System(74.26, 30),
     "lstm": System(73.91, 12),
     "birnn": System(73.02, 6),
     "birnn-gru-gru": System(81.98, 6),
-    "birnn-lstm-lstm": System(84.04, 6),
+    "birnn-lstm-lstm": System(84.04, 14),
     "bilstm-pooled": System(90.95, 3),
     "bilstm-crf-pooled": System(92.41, 3),
     "bilstm-crf-fasttext-domain": System(91.09, 3),
