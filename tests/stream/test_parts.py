@@ -2,10 +2,13 @@
 
 import math
 import threading
+from itertools import cycle
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka.admin import NewTopic
 
 from helpers import record
 from maskwire.errors import WorkerError
@@ -17,6 +20,7 @@ from maskwire.stream.offsets import bounds
 from maskwire.stream.processor import Processor
 from maskwire.stream.reader import read_ranges
 from maskwire.stream.threads import alongside
+from maskwire.stream.topics import Cluster
 from maskwire.stream.transaction import Transactions
 from real_kafka import wait_for
 
@@ -53,7 +57,7 @@ class FaultyProducer:
 
 def commit(producer, transactions=None):
     sends = [(Send(Topic("out"), None, b"", []), 0)]
-    return (transactions or Transactions(producer, threading.Event())).commit(sends, {("in", 0): 1}, b"member")
+    return (transactions or Transactions(producer, threading.Event(), 20)).commit(sends, {("in", 0): 1}, b"member")
 
 
 RETRIABLE = KafkaError(KafkaError._TIMED_OUT, retriable=True)
@@ -89,10 +93,39 @@ def test_a_record_that_was_not_produced_is_never_committed_past(code):
 
 def test_aborts_without_progress_end_the_worker_but_rebalances_do_not():
     producer = FaultyProducer(commit_transaction=[MOVED_ON] * 20 + [REFUSED] * 5)
-    transactions = Transactions(producer, threading.Event())
+    transactions = Transactions(producer, threading.Event(), 20)
     assert not any(commit(producer, transactions) for _ in range(24))
     with pytest.raises(WorkerError, match="5 transactions in a row"):
         commit(producer, transactions)
+
+
+@pytest.mark.parametrize("call", ["send_offsets_to_transaction", "commit_transaction"])
+def test_a_call_that_is_never_answered_ends_the_worker_but_only_once_the_brokers_are_back(call):
+    producer, released = FaultyProducer(list_topics=[RETRIABLE] * 10), threading.Event()
+    setattr(producer, call, lambda *_: released.wait(30))
+    with pytest.raises(WorkerError, match="stuck"):
+        commit(producer, Transactions(producer, threading.Event(), 0.01))
+    assert producer.calls.count("list") == 14
+    released.set()
+
+
+def test_topics_are_described_though_some_brokers_have_not_heard_of_them():
+    known = SimpleNamespace(partitions=[SimpleNamespace(replicas=[1, 2, 3])])
+    unknown = KafkaException(KafkaError(KafkaError.UNKNOWN_TOPIC_OR_PART))
+
+    def answering(*answers):
+        turns = cycle(answers)
+        return Mock(side_effect=lambda *_, **__: Mock(result=Mock(side_effect=[next(turns)])))
+
+    described, configured = answering(unknown, known), answering(unknown, {})
+    cluster = object.__new__(Cluster)
+    cluster._admin = SimpleNamespace(
+        create_topics=lambda *_, **__: {"new": Mock()},
+        describe_topics=lambda *_, **__: {"new": described()},
+        describe_configs=lambda resources, **_: {resources[0]: configured()},
+    )
+    assert cluster._create([NewTopic("new", 1)])["new"].partitions == 1
+    assert cluster._replicas("new") == 3
 
 
 class ScriptedConsumer(FaultyProducer):

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 Client = TypeVar("Client")
 TIMEOUT = 10.0
 _SECONDS_BETWEEN_WARNINGS = 30
+_TRANSACTION_TIMEOUT_MS = 20_000
 _RESERVED = {
     "use the bootstrap_servers setting": "bootstrap.servers metadata.broker.list",
     "use the group setting": "group.id",
@@ -103,13 +104,17 @@ def producer_client(
         "allow.auto.create.topics": False,
     }
     if transactional:
-        defaults["transaction.timeout.ms"] = 20_000
+        defaults["transaction.timeout.ms"] = _TRANSACTION_TIMEOUT_MS
         fixed["transactional.id"] = f"{settings.group}-{settings.instance or uuid.uuid4().hex}"
     else:
         # A cluster without transactions may lack idempotence too. One request at a time keeps the order.
         defaults["message.timeout.ms"] = 20_000
         fixed |= {"acks": "all", "max.in.flight.requests.per.connection": 1}
     return _make(Producer, settings, defaults, fixed)
+
+
+def transaction_seconds(settings: Settings) -> float:
+    return float(settings.kafka.get("transaction.timeout.ms", _TRANSACTION_TIMEOUT_MS)) / 1000
 
 
 def to_record(message: Message) -> Record:

@@ -4,11 +4,28 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
+from typing import TypeVar
 
 from maskwire.errors import UnavailableError
 
+Result = TypeVar("Result")
 _SECONDS_TO_END = 6
+
+
+def in_background(job: Callable[[], Result]) -> Future[Result]:
+    """Unlike an executor's, this thread cannot keep the process from exiting."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(job())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 @contextmanager

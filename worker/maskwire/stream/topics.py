@@ -3,8 +3,9 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import ConfigResource, ResourceType, TopicDescription
@@ -18,6 +19,7 @@ from maskwire.stream.clients import TIMEOUT, is_refusal
 from maskwire.stream.connection import connect
 
 log = logging.getLogger(__name__)
+Answer = TypeVar("Answer")
 # A review record holds the original bytes in base64, and the text again with its spans.
 _REVIEW_GROWTH = 4
 _LARGEST_CREATED = 64 * 2**20
@@ -58,6 +60,16 @@ def check_names(settings: Settings) -> None:
 def verdict_retention_needed(settings: Settings, review_retention_ms: float) -> float:
     """While an item can still get a second verdict, its first must be there to win."""
     return max(review_retention_ms, settings.queue.expire_after_hours * 3_600_000) + _MILLISECONDS_A_DAY
+
+
+def _when_listed(names: Sequence[str], ask: Callable[[Sequence[str]], dict[str, Answer]]) -> dict[str, Answer]:
+    """Brokers learn of a new topic one by one, and each question may go to another broker."""
+    deadline = time.monotonic() + TIMEOUT
+    while not (found := ask(names)).keys() >= set(names):
+        if time.monotonic() > deadline:
+            raise SetupError(f"the brokers do not list {', '.join(names)} yet")
+        time.sleep(0.1)
+    return found
 
 
 class Cluster:
@@ -144,7 +156,7 @@ class Cluster:
                 ) from None
 
     def _replicas(self, name: str) -> int:
-        return len(self._metadata([name])[name].partitions[0].replicas)
+        return len(_when_listed([name], self._metadata)[name].partitions[0].replicas)
 
     def _metadata(self, names: Sequence[str]) -> dict[str, TopicDescription]:
         """Asked by name, since a list of all topics hides those that the login may not see."""
@@ -160,13 +172,18 @@ class Cluster:
         return found
 
     def _config(self, name: str) -> dict[str, str]:
+        return _when_listed([name], lambda _: self._config_if_known(name))[name]
+
+    def _config_if_known(self, name: str) -> dict[str, dict[str, str]]:
         resource = ConfigResource(ResourceType.TOPIC, name)
         try:
             entries = self._admin.describe_configs([resource], request_timeout=TIMEOUT)[resource].result()
         except KafkaException as error:
+            if error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                return {}
             # Guessing "not compacted" could bring deleted data back.
             raise SetupError(f"cannot read the settings of {name} (DescribeConfigs): {error.args[0].str()}") from None
-        return {key: entry.value for key, entry in entries.items() if entry.value is not None}
+        return {name: {key: entry.value for key, entry in entries.items() if entry.value is not None}}
 
     def _create(self, wanted: list[NewTopic]) -> dict[str, Topic]:
         names = [topic.topic for topic in wanted]
@@ -179,12 +196,7 @@ class Cluster:
             except KafkaException as error:
                 if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                     raise SetupError(f"cannot create {topic.topic}: {error.args[0].str()}") from None
-        deadline = time.monotonic() + TIMEOUT
-        while not self._metadata(names).keys() >= set(names):
-            if time.monotonic() > deadline:
-                raise SetupError(f"{', '.join(names)} were created, but the brokers do not list them yet")
-            time.sleep(0.1)
-        return self.describe(names)
+        return _when_listed(names, self.describe)
 
     def _like_input(self, name: str, found: dict[str, Topic]) -> NewTopic:
         settings = self._settings

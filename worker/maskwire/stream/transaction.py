@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import wait
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
@@ -12,16 +13,19 @@ from maskwire.errors import SetupError, WorkerError
 from maskwire.records import Send
 from maskwire.stream.clients import is_refusal
 from maskwire.stream.offsets import Place
+from maskwire.stream.threads import in_background
 
 log = logging.getLogger(__name__)
 _MOST_ABORTS_IN_A_ROW = 5
 _SECONDS_TO_START = 60
+_HALF_TIMEOUTS_UNTIL_STUCK = 4
 # The group moved on under the commit, which is routine while workers join and leave.
 _REBALANCES = (KafkaError.ILLEGAL_GENERATION, KafkaError.UNKNOWN_MEMBER_ID, KafkaError.REBALANCE_IN_PROGRESS)
 
 
 class Transactions:
-    def __init__(self, producer: Producer, stop: threading.Event) -> None:
+    def __init__(self, producer: Producer, stop: threading.Event, timeout_seconds: float) -> None:
+        self._timeout_seconds = timeout_seconds
         self._producer = producer
         self._stop = stop
         self._aborts = 0
@@ -42,6 +46,23 @@ class Transactions:
 
         False means nothing was written, and the caller must rewind. Raises WorkerError if it cannot go on.
         """
+        # After a broker's death, the client can wait in send_offsets_to_transaction for ever, past its own time limit.
+        result = in_background(lambda: self._commit(sends, offsets, membership))
+        overdue = 0
+        while not wait([result], self._timeout_seconds / 2).done:
+            overdue = overdue + 1 if self._brokers_answer(next(iter(offsets))[0]) else 0
+            if overdue >= _HALF_TIMEOUTS_UNTIL_STUCK and not result.done():
+                raise WorkerError("a transaction is stuck although the brokers answer; a restart will settle it")
+        return result.result()
+
+    def _brokers_answer(self, topic: str) -> bool:
+        try:
+            self._producer.list_topics(topic, timeout=2)
+        except KafkaException:
+            return False
+        return True
+
+    def _commit(self, sends: Iterable[tuple[Send, int]], offsets: Mapping[Place, int], membership: Any) -> bool:
         positions = [TopicPartition(*place, offset) for place, offset in offsets.items()]
         try:
             self._producer.begin_transaction()

@@ -1,4 +1,4 @@
-"""The worker's loop: read, tag, commit. One thread owns both Kafka clients, and others tag."""
+"""The worker's loop: read, tag, commit. It reads and commits in turn, while other threads tag."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ from maskwire.pipeline import Topics
 from maskwire.records import Outcome
 from maskwire.settings.model import Settings
 from maskwire.stream.batcher import Batcher
-from maskwire.stream.clients import consumer_client, producer_client
+from maskwire.stream.clients import consumer_client, producer_client, transaction_seconds
 from maskwire.stream.delivery import AtLeastOnce
 from maskwire.stream.inlet import Fetched, Inlet
 from maskwire.stream.metrics import Metrics, Results
@@ -61,7 +61,9 @@ class Worker:
         exactly_once = settings.delivery == "exactly-once"
         producer = producer_client(own, min(limits), max(limits), transactional=exactly_once)
         consumer = consumer_client(own)
-        self._outlet = Transactions(producer, stop) if exactly_once else AtLeastOnce(producer, consumer)
+        self._outlet = (
+            Transactions(producer, stop, transaction_seconds(own)) if exactly_once else AtLeastOnce(producer, consumer)
+        )
         if isinstance(self._outlet, Transactions):
             # Before any offset is read, since it aborts what a predecessor of the same instance name left open.
             self._outlet.start()
