@@ -92,7 +92,7 @@ def judge(rig, evidence):
         or _TRACEBACK.search(evidence.logs[worker.log.name])
     ]
     failures = report.failures(findings, rig.stops, crashes)
-    if missing := set(rig.traffic.places.values()) - {record.place for record in evidence.inputs}:
+    if missing := set(rig.traffic.places.values()) - {None} - {record.place for record in evidence.inputs}:
         failures.append(f"the brokers acknowledged {len(missing)} events that the input topic lacks")
     search = checker.searcher(evidence.planted)
     released = sum(record.header("maskwire.released") is not None for record in evidence.output)

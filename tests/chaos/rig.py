@@ -87,7 +87,8 @@ class Rig(ExitStack):
         count = self.traffic.sent
 
         def is_done():
-            while self.traffic.places.get(self._first_undecided, "unsent") in self.reader.decided:
+            places, decided = self.traffic.places, self.reader.decided
+            while (place := places.get(self._first_undecided, "unsent")) is None or place in decided:
                 self._first_undecided += 1
             return self._first_undecided >= count
 

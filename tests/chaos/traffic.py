@@ -114,6 +114,8 @@ class Traffic:
     def _receipt(self, seq):
         def delivered(error, message):
             if error is None:
-                self.places[seq] = f"{INPUT}:{message.partition()}:{message.offset()}"
+                # The receipt of a retried request can lack its offset. The checker finds the event all the same.
+                known = (message.offset() is not None) and message.offset() >= 0
+                self.places[seq] = f"{INPUT}:{message.partition()}:{message.offset()}" if known else None
 
         return delivered

@@ -152,6 +152,15 @@ class ScriptedConsumer(FaultyProducer):
         return [Message(topic="in", partition=0, offset=offset) for offset in offsets]
 
 
+def test_a_record_that_the_client_delivers_again_is_read_once_unless_it_was_rewound():
+    consumer = ScriptedConsumer(("on_assign", [10, 11]), ("", [10, 11, 12]), ("", [9, 10, 11]))
+    inlet = Inlet(consumer, {}, threading.Event())
+    inlet.subscribe(["in"])
+    assert [item.record.offset for _ in range(2) for item in inlet.read(9, 0)] == [10, 11, 12]
+    inlet.rewind()
+    assert [item.record.offset for item in inlet.read(9, 0)] == [10, 11]
+
+
 def test_work_on_a_partition_that_went_and_came_back_is_void():
     consumer = ScriptedConsumer(("on_assign", [10]), ("on_revoke on_assign", [11, 10]), ("", [10]), ("on_lost", [11]))
     inlet = Inlet(consumer, {}, threading.Event())

@@ -30,6 +30,7 @@ class Claim:
     read_to: int | None
     live: bool = True
     must_rewind: bool = False
+    last_record: int = -1
     progressed: float = field(default_factory=time.time)
 
 
@@ -115,6 +116,7 @@ class Inlet:
                 except KafkaException:
                     continue  # It is not fetching yet, or is being taken away. Nothing is accepted meanwhile.
                 claim.must_rewind, claim.read_to = False, None
+                claim.last_record = min(claim.last_record, claim.resume_at - 1)
 
     def _accept(self, message: Message) -> Fetched | None:
         error = message.error()
@@ -130,6 +132,12 @@ class Inlet:
             at_end, offset = True, max(self._ends.get(place, 0), claim.resume_at)
         if at_end and claim.read_to is not None and offset <= claim.read_to:
             return None
+        if not at_end:
+            if offset <= claim.last_record:
+                # A transaction would commit it a second time.
+                log.warning("skipped %s:%d:%d, which the client delivered again", *place, offset)
+                return None
+            claim.last_record = offset
         claim.read_to = offset + (not at_end)
         return Fetched(claim, None if at_end else to_record(message), claim.read_to)
 
