@@ -153,12 +153,24 @@ class ScriptedConsumer(FaultyProducer):
 
 
 def test_a_record_that_the_client_delivers_again_is_read_once_unless_it_was_rewound():
-    consumer = ScriptedConsumer(("on_assign", [10, 11]), ("", [10, 11, 12]), ("", [9, 10, 11]))
+    consumer = ScriptedConsumer(("on_assign", [10, 11]), ("", [10, 11, 12]), ("", [10, 11]))
     inlet = Inlet(consumer, {}, threading.Event())
     inlet.subscribe(["in"])
     assert [item.record.offset for _ in range(2) for item in inlet.read(9, 0)] == [10, 11, 12]
     inlet.rewind()
     assert [item.record.offset for item in inlet.read(9, 0)] == [10, 11]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [([13, 14, 10, 11], [10, 11]), ([11, 12], [11, 12])], ids=["stale", "a-gap"]
+)
+def test_a_rewind_that_lands_elsewhere_is_repeated_before_anything_is_read(first, second):
+    consumer = ScriptedConsumer(("on_assign", [10, 11, 12]), ("", first), ("", second), ("", second))
+    inlet = Inlet(consumer, {}, threading.Event())
+    inlet.subscribe(["in"])
+    inlet.read(9, 0)
+    inlet.rewind()
+    assert [item.record.offset for _ in range(3) for item in inlet.read(9, 0)] == second
 
 
 def test_work_on_a_partition_that_went_and_came_back_is_void():

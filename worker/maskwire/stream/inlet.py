@@ -30,7 +30,9 @@ class Claim:
     read_to: int | None
     live: bool = True
     must_rewind: bool = False
-    last_record: int = -1
+    delivered: range = range(0)
+    # From a rewind until its first message: the offset at which that is expected.
+    expected: int | None = None
     progressed: float = field(default_factory=time.time)
 
 
@@ -116,7 +118,9 @@ class Inlet:
                 except KafkaException:
                     continue  # It is not fetching yet, or is being taken away. Nothing is accepted meanwhile.
                 claim.must_rewind, claim.read_to = False, None
-                claim.last_record = min(claim.last_record, claim.resume_at - 1)
+                claim.delivered = range(claim.delivered.start, min(claim.delivered.stop, claim.resume_at))
+                if claim.expected is None and claim.resume_at >= 0:
+                    claim.expected = claim.resume_at
 
     def _accept(self, message: Message) -> Fetched | None:
         error = message.error()
@@ -128,16 +132,24 @@ class Inlet:
         claim, offset = self._claims.get(place), message.offset()
         if claim is None or claim.must_rewind or offset is None or offset < 0:
             return None
+        if claim.expected is not None and offset not in (claim.expected, claim.resume_at):
+            # Either a gap in the log, or a message fetched before the rewind. Only a gap shows twice.
+            claim.expected, claim.must_rewind = offset, True
+            return None
+        claim.expected = None
         if self._ends is not None and offset >= self._ends.get(place, 0):
             at_end, offset = True, max(self._ends.get(place, 0), claim.resume_at)
         if at_end and claim.read_to is not None and offset <= claim.read_to:
             return None
         if not at_end:
-            if offset <= claim.last_record:
+            if offset in claim.delivered:
                 # A transaction would commit it a second time.
                 log.warning("skipped %s:%d:%d, which the client delivered again", *place, offset)
                 return None
-            claim.last_record = offset
+            if not claim.delivered:
+                claim.delivered = range(offset, offset + 1)
+            elif offset >= claim.delivered.stop:
+                claim.delivered = range(claim.delivered.start, offset + 1)
         claim.read_to = offset + (not at_end)
         return Fetched(claim, None if at_end else to_record(message), claim.read_to)
 
