@@ -297,6 +297,7 @@ def test_the_comparison_scores_all_four_classes_and_resumes(files, tmp_path, mon
     # One entity in three is of a class that training never saw.
     (tmp_path / "eng.testb").write_text(columns.replace("the X O", "the X I-LOC"))
     monkeypatch.setitem(BENCHMARK["main"].__globals__, "RESULTS", tmp_path / "results")
+    monkeypatch.setitem(BENCHMARK["SYSTEMS"], "rnn", BENCHMARK["System"](67.29, 20))
     arguments = [str(tmp_path), "--glove", str(files / "words.vec"), "--work", str(tmp_path / "work"), "--only"]
     BENCHMARK["main"]([*arguments, "rnn", "--train-only"])
     first = json.loads((tmp_path / "results" / "conll2003.json").read_text())["rnn"]
