@@ -15,6 +15,7 @@ lint: .venv/dev-installed
 	$(BIN)/ruff check . deploy/local-kafka
 	$(BIN)/ruff format --check . deploy/local-kafka
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: .venv/bench-installed
 	$(if $(DATA),,$(error set DATA to the folder of messages; see docs/performance.md))

@@ -16,9 +16,9 @@ from data import distinct_messages, labelled_messages, other_messages
 from rig import ENVIRONMENT, WORKER_CORE, Rig, command_of
 
 from maskwire import Anonymizer
+from maskwire.core.spans import Span
 from maskwire.detect.detector import Detection
-from maskwire.detect.spans import Span
-from maskwire.training.evaluation import judge, shares
+from maskwire.evaluation.figures import judge, shares
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from brokers import broker_address

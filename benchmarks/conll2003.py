@@ -15,16 +15,16 @@ import torch
 from filelock import FileLock
 from matplotlib.figure import Figure
 
+from maskwire.core.errors import SetupError
 from maskwire.detect.taggers.loading import load_tagger
-from maskwire.errors import SetupError
+from maskwire.evaluation.conlleval import score
 from maskwire.settings.model import Settings, TaggerSettings
-from maskwire.training.conlleval import score
-from maskwire.training.domain import domain_file
-from maskwire.training.epochs import Trainer
-from maskwire.training.flair_network import build_tagger, predict, save_tagger, use_device
-from maskwire.training.passages import read_columns
+from maskwire.training.flair.domain import domain_file
+from maskwire.training.flair.epochs import Trainer
+from maskwire.training.flair.network import build_tagger, predict, save_tagger, use_device
+from maskwire.training.flair.passages import read_columns
+from maskwire.training.flair.vectors import write_vectors
 from maskwire.training.recipe import Domain, load_recipe
-from maskwire.training.vectors import write_vectors
 
 log = logging.getLogger("conll2003")
 

@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from maskwire.training.corpus import Example, read_corpus, read_texts
+from maskwire.evaluation.corpus import Example, read_corpus, read_texts
 
 
 def distinct_messages(data: Path) -> list[str]:

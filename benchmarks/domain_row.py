@@ -10,11 +10,11 @@ from pathlib import Path
 
 from data import labelled_messages
 
-from maskwire.cli.options import make_masker
 from maskwire.detect.taggers.loading import FLAIR_FILE
+from maskwire.evaluation.figures import judge_all, shares
+from maskwire.pipeline.masker import Masker
 from maskwire.settings.model import Settings, TaggerSettings
-from maskwire.training.evaluation import judge_all, shares
-from maskwire.training.vectors import write_vectors
+from maskwire.training.flair.vectors import write_vectors
 
 COMMONEST_VECTORS = 50_000
 
@@ -39,7 +39,7 @@ def train(data, work):
 
 def measure(model, examples):
     """Rules included, on one thread. No figure depends on the review threshold, which Flair's models lack."""
-    masker = make_masker(Settings(model=model, device="cpu", tagger=TaggerSettings(threads=1)))
+    masker = Masker.load(Settings(model=model, device="cpu", tagger=TaggerSettings(threads=1)))
     judge_all(masker, examples[:1])
     began = time.process_time()
     judged = judge_all(masker, examples)

@@ -6,21 +6,20 @@ The large network reads every message. The messages come from the generator.
 import argparse
 import json
 import subprocess
-import threading
 import time
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from statistics import mean
 
 import orjson
 
+from maskwire.core.errors import MaskwireError
+from maskwire.core.records import Record, Topics
 from maskwire.detect.taggers.devices import choose_device
-from maskwire.errors import MaskwireError
-from maskwire.pipeline import Topics
-from maskwire.records import Record
-from maskwire.resources import MODELS
-from maskwire.settings.model import Settings
-from maskwire.stream.pool import open_pipelines, process_count
-from maskwire.stream.processor import Processor
+from maskwire.service.pool import PipelinePool
+from maskwire.service.processes import open_pipelines, process_count
+from maskwire.settings.model import Batching, Settings
+from maskwire.support.resources import MODELS
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
 from maskwire.training.generator.messages import Generator, read_wordings
@@ -45,19 +44,17 @@ def settings_for(device, processes):
     )
 
 
-def run(processor, records, size):
-    batches = [processor.submit(records[start : start + size]) for start in range(0, len(records), size)]
-    return [outcome.sends[0].value for batch in batches for outcome in batch.result()]
+def run(pool, records, size):
+    with ThreadPoolExecutor(pool.size) as threads:
+        batches = threads.map(pool.process, (records[start : start + size] for start in range(0, len(records), size)))
+        return [outcome.sends[0].value for batch in batches for outcome in batch]
 
 
 @contextmanager
-def processor_for(settings):
-    count = process_count(settings, settings.device)
-    with (
-        open_pipelines(settings, count, b"benchmark", Topics({})) as pipelines,
-        closing(Processor(pipelines, 600, threading.Event())) as processor,
-    ):
-        yield processor
+def pool_for(settings):
+    count = process_count(settings.processes, settings.device)
+    with open_pipelines(settings, count, b"benchmark", Topics({})) as pipelines:
+        yield PipelinePool(pipelines, Batching(max_records=10**9, max_tokens=10**9), 600)
 
 
 @contextmanager
@@ -85,15 +82,15 @@ def main():
     options = parser.parse_args()
     settings = settings_for(choose_device(options.device), options.processes)
     records = make_records(options.messages)
-    with processor_for(settings) as processor:
-        run(processor, records[: 2 * options.batch * processor.width], options.batch)
+    with pool_for(settings) as pool:
+        run(pool, records[: 2 * options.batch * pool.size], options.batch)
         with utilization(options.device) as samples:
             began = time.monotonic()
-            values = run(processor, records, options.batch)
+            values = run(pool, records, options.batch)
             seconds = time.monotonic() - began
-        width = processor.width
-    with processor_for(settings_for("cpu", 1)) as processor:
-        on_cpu = run(processor, records[:COMPARED], options.batch)
+        width = pool.size
+    with pool_for(settings_for("cpu", 1)) as pool:
+        on_cpu = run(pool, records[:COMPARED], options.batch)
     figures = {
         "device": options.device,
         "processes": width,

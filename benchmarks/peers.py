@@ -6,21 +6,24 @@ peers.py presidio tag < messages.jsonl
 
 import json
 import os
-import signal
 import string
 import sys
-import threading
 
 import orjson
 
-from maskwire.detect.spans import Span, merge
-from maskwire.labels import our_label
-from maskwire.logs import log_to_standard_error
-from maskwire.records import Outcome, Route, Send, origin_headers
-from maskwire.service import Service
+from maskwire.core.labels import our_label
+from maskwire.core.records import Outcome, Route, Send
+from maskwire.core.spans import Span, merge
+from maskwire.kafka.clients import Clients
+from maskwire.kafka.cluster import Cluster
+from maskwire.pipeline.formats.headers import origin_headers
+from maskwire.service.probes import Probes
+from maskwire.service.topics import prepare_topics
+from maskwire.service.wiring import Wiring
+from maskwire.service.worker import work
 from maskwire.settings.loading import load_settings
-from maskwire.stream.probes import Probes
-from maskwire.stream.topics import Cluster
+from maskwire.support.logs import log_to_standard_error
+from maskwire.support.threads import stop_on_signal
 
 
 def presidio():
@@ -81,13 +84,17 @@ class PeerPipeline:
         self._find = find
         self._output = output
 
+    def update_wordings(self, updates):
+        """The peers know no wordings."""
+
     def process(self, records):
         events = [orjson.loads(record.value) for record in records]
         outcomes = []
         for record, event, spans in zip(records, events, self._find([event["text"] for event in events]), strict=True):
             for span in reversed(spans):
                 event["text"] = f"{event['text'][: span.start]}<{span.label}>{event['text'][span.end :]}"
-            send = Send(self._output, record.key, orjson.dumps(event), origin_headers(record))
+            partition = self._output.partition_for(record.key, record)
+            send = Send(self._output, record.key, orjson.dumps(event), origin_headers(record), partition)
             outcomes.append(Outcome(Route.PUBLISHED, [send]))
         return outcomes
 
@@ -100,9 +107,10 @@ def main(name, command, *flags):
         return
     log_to_standard_error()
     settings = load_settings(flags={k[2:].replace("-", "_"): v for k, v in zip(flags[::2], flags[1::2], strict=True)})
-    topics, stop = Cluster(settings).prepare(), threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: stop.set())
-    Service(settings, [PeerPipeline(find, topics[settings.output])], topics, stop).work(Probes(settings))
+    cluster = Cluster(Clients.of(settings))
+    topics = prepare_topics(cluster, settings)
+    pipeline = PeerPipeline(find, topics[settings.output])
+    work(Wiring(settings, cluster, topics, [pipeline], stop_on_signal()), Probes(settings))
 
 
 if __name__ == "__main__":

@@ -6,13 +6,13 @@ import tomllib
 from collections import defaultdict
 from pathlib import Path
 
-from maskwire.cli.options import make_masker
 from maskwire.detect.taggers.encoding import GIVEN_NAME, SURNAME, fold
 from maskwire.detect.taggers.folder import ModelFolder
-from maskwire.resources import MODELS, SHIPPED_MODEL
+from maskwire.evaluation.corpus import Example, read_corpus
+from maskwire.evaluation.figures import Share, f1_interval, judge_all, shares, span_shares
+from maskwire.pipeline.masker import Masker
 from maskwire.settings.model import Settings
-from maskwire.training.corpus import Example, read_corpus
-from maskwire.training.evaluation import Share, f1_interval, judge_all, shares, span_shares
+from maskwire.support.resources import MODELS, SHIPPED_MODEL
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
 from maskwire.training.generator.messages import Generator, read_wordings
@@ -79,6 +79,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with eval/ and labelled/")
     data = parser.parse_args().data
-    default = make_masker(Settings(device="cpu"))
+    default = Masker.load(Settings(device="cpu"))
     sets(default, data)
     names(default)

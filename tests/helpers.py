@@ -3,19 +3,23 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from maskwire.codecs.json_values import dump_json, parse_json
-from maskwire.detect.taggers.protocol import BEGINS, COLUMNS, Calibration, Reading, to_readings
+from maskwire.core.labels import CLASSES
+from maskwire.core.records import Record, Topics
+from maskwire.detect.taggers.protocol import BEGINS, COLUMNS, Calibration, TokenScores, split_scores
 from maskwire.detect.words import word_bounds
-from maskwire.labels import CLASSES
-from maskwire.pipeline import Pipeline, Topics
-from maskwire.records import Record
+from maskwire.pipeline.pipeline import Pipeline
 from maskwire.settings.model import Settings
-from maskwire.tomlfiles import validate
+from maskwire.settings.toml import validate
 
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+SABOTAGED = (str(ROOT / "tests" / "sabotaged_worker.py"),)
 SECRET = "a secret that only the tests use"
 NAMES = {"input": "in", "output": "out", "review": "review", "dead_letter": "dead"}
 
@@ -38,7 +42,7 @@ class ScriptedTagger:
             for label, probability in self.words.get(text[start:end], {}).items():
                 row[BEGINS if label == "begins" else CLASSES.index(label)] = probability
             row[0] = 1 - row[1:BEGINS].sum()
-        return Reading(to_readings([len(bounds)], bounds, scores)[0])
+        return TokenScores(split_scores([len(bounds)], bounds, scores)[0])
 
 
 UNSURE = "perhaps or maybe"

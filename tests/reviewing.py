@@ -6,8 +6,8 @@ import urllib.error
 import urllib.request
 
 from helpers import make_pipeline, record
-from maskwire.records import Record
-from maskwire.review.items import read_item
+from maskwire.core.records import Record
+from maskwire.pipeline.formats.items import read_item
 from real_kafka import wait_for
 
 NAMES = ["Amara", "tom", "Wei Ling", "PRIYA N", "Lars-Olof", "Noor al Din", "o'Neil", "Zoë", "Kwame Boateng", "bee"]

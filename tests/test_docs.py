@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from helpers import NAMES, record
-from maskwire.pipeline import Pipeline, Topics
+from maskwire.core.records import Topics
+from maskwire.pipeline.pipeline import Pipeline
 from maskwire.settings.model import Settings
-from maskwire.tomlfiles import Section
+from maskwire.settings.toml import Section
 
 ROOT = Path(__file__).parents[1]
 POLICIES = (ROOT / "docs" / "policies.md").read_text("utf-8")

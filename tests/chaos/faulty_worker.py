@@ -13,7 +13,7 @@ from confluent_kafka import Producer
 
 from maskwire.cli import main
 from maskwire.detect.taggers.native import NativeTagger
-from maskwire.stream import clients
+from maskwire.kafka import clients
 
 ORDERS = Path(os.environ["CHAOS_ORDERS"])
 FATAL_WORD = os.environ["CHAOS_FATAL_WORD"]

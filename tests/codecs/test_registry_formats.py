@@ -8,7 +8,7 @@ import pytest
 from confluent_kafka.schema_registry import header_schema_id_serializer
 
 from helpers import headers_of, make_pipeline, outcome_of, record
-from maskwire.errors import SetupError, UnavailableError
+from maskwire.core.errors import SetupError, UnavailableError
 from schemas import AVRO, AVRO_EVENT, JSON_EVENT, MASKED_TEXT, PROTO_EVENT, TEXT, Serde, avro_record
 
 EVENTS = {"avro": AVRO_EVENT, "json": JSON_EVENT, "protobuf": PROTO_EVENT}

@@ -9,13 +9,12 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-import typer
 import yaml
 
 from helpers import environment, unavailable
 from maskwire.cli import app
+from maskwire.service.topics import check_names
 from maskwire.settings.loading import load_settings, read_secret
-from maskwire.stream.topics import check_names
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
@@ -64,7 +63,7 @@ def compose(*files, fails=False, **variables):
 def parse_command(arguments):
     """The options, as the real command reads them. Raises if it does not take them."""
     name, *options = arguments
-    return typer.main.get_command(app).commands[name].make_context(name, options).params
+    return app.commands[name].make_context(name, options).params
 
 
 @dataclass

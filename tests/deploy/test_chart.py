@@ -9,9 +9,9 @@ import yaml
 
 from deploy.rendering import CHART, LEAST, MOST, ROOT, launch_pod, manifests, parse_command, tool
 from helpers import SECRET
-from maskwire.review.login import Logins
+from maskwire.kafka.clients import Clients
+from maskwire.review.page.login import Logins
 from maskwire.settings.loading import read_secret
-from maskwire.stream.clients import admin_client
 
 WORKER, REVIEW = ("StatefulSet", "maskwire"), ("Deployment", "maskwire-review")
 ONE_TOKEN = ("--set=review.enabled=true,review.existingSecret=reviewers",)
@@ -67,7 +67,7 @@ def test_every_value_reaches_the_worker(secrets, tmp_path, monkeypatch, caplog):
     assert (settings.instance, settings.http_port) == (None, None)
     assert (settings.kafka["security.protocol"], settings.kafka["sasl.password"]) == ("sasl_ssl", "hush")
     # librdkafka checks the properties and loads the certificates. It is given no broker to call.
-    admin_client(settings.model_copy(update={"bootstrap_servers": ""}), print)
+    Clients("", settings.kafka).admin(print)
 
 
 @pytest.mark.parametrize(

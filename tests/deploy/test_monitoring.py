@@ -6,15 +6,14 @@ from collections import defaultdict
 from typing import get_args
 
 import pytest
-import typer
 import yaml
 
 from deploy.rendering import CHART, HERE, ROOT, tool
 from helpers import UNSURE, make_pipeline, record, unavailable
 from maskwire.cli import app
-from maskwire.records import Outcome, Route
-from maskwire.review.verdicts import Action
-from maskwire.stream.metrics import Metrics
+from maskwire.core.records import Outcome, Route
+from maskwire.pipeline.formats.verdicts import Action
+from maskwire.service.metrics import Metrics
 
 ALERTS = CHART / "files" / "alerts.yml"
 RULES = [rule for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]]
@@ -88,7 +87,7 @@ def test_each_alert_links_to_its_runbook_entry():
 
 
 def test_the_runbook_names_real_commands():
-    assert {"status"} <= set(re.findall(r"`maskwire (\w+)", RUNBOOK)) <= typer.main.get_command(app).commands.keys()
+    assert {"status"} <= set(re.findall(r"`maskwire (\w+)", RUNBOOK)) <= app.commands.keys()
 
 
 def test_the_runbook_quotes_real_messages():

@@ -3,14 +3,17 @@
 import pytest
 
 from helpers import ScriptedTagger
-from maskwire.errors import SetupError
-from maskwire.policy.masker import Masker
+from maskwire.core.errors import SetupError
+from maskwire.pipeline.masker import Masker
 from maskwire.settings.model import Settings
+
+# That of a text which has a readable word and no doubtful one.
+LEAST_RISK = 1e-6
 
 
 def detect(text, words=None, **settings):
     chosen = Settings(**settings)
-    return Masker(chosen, chosen, ScriptedTagger(**(words or {})), b"").detect([text])[0]
+    return Masker(chosen, ScriptedTagger(**(words or {})), b"").detect([text])[0]
 
 
 def found(text, words=None, **settings):
@@ -24,7 +27,7 @@ def test_personal_labels_are_summed_against_the_threshold():
 
 
 def test_risk_comes_from_unmasked_words_only():
-    assert detect("hi Sam", {"Sam": {"PERSON": 0.25}}).risk < 1e-5
+    assert detect("hi Sam", {"Sam": {"PERSON": 0.25}}).risk == LEAST_RISK
     unsure = detect("perhaps Ola, maybe")
     assert unsure.risk == pytest.approx(1 - 0.85**2)
     assert [span[:2] for span in unsure.doubtful] == [(0, 7), (13, 18)]
@@ -59,8 +62,8 @@ def test_an_unknown_script_is_doubtful_as_a_whole(text):
 
 
 def test_symbols_accents_and_declared_scripts_are_readable():
-    assert detect("café π ¯\\_(ツ)_/¯ 😀 señor").risk < 1e-5
-    assert detect("Привет", detect={"scripts": ["latin", "cyrillic"]}).risk < 1e-5
+    assert detect("café π ¯\\_(ツ)_/¯ 😀 señor").risk == LEAST_RISK
+    assert detect("Привет", detect={"scripts": ["latin", "cyrillic"]}).risk == LEAST_RISK
 
 
 def test_a_personal_label_wins_over_a_kept_one():
@@ -72,14 +75,14 @@ def test_a_personal_label_wins_over_a_kept_one():
 
 def test_words_in_a_kept_span_still_add_risk():
     words = {"Lowell": {"ORGANIZATION": 0.85, "PERSON": 0.15}}
-    assert detect("from Lowell", words).risk < 1e-5
+    assert detect("from Lowell", words).risk == LEAST_RISK
     kept = detect("from Lowell", words, operators={"ORGANIZATION": "keep"})
     assert (kept.spans, kept.risk) == ([], pytest.approx(0.15))
 
 
 def test_an_allowed_term_is_neither_masked_nor_doubted_but_shields_no_more():
     allow = {"detect": {"allow": ["ola", "perhaps", "0800 123 4567"]}}
-    assert detect("perhaps Ola, on 0800-123-4567", **allow) == ([], pytest.approx(0, abs=1e-5), [])
+    assert detect("perhaps Ola, on 0800-123-4567", **allow) == ([], LEAST_RISK, [])
     assert found("Ola Berg", {"Berg": {"PERSON": 0.9}}, **allow) == [("Ola Berg", "PERSON")]
 
 

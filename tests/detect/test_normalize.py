@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from maskwire.core.spans import Span, coverage, merge
 from maskwire.detect.normalize import Normalized
-from maskwire.detect.spans import Span, coverage, merge
 
 
 @pytest.mark.parametrize(

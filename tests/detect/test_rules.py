@@ -7,10 +7,10 @@ from re import _parser
 
 import pytest
 
+from maskwire.core.spans import merge
 from maskwire.detect import rules
 from maskwire.detect.rules import find_by_rules
 from maskwire.detect.rules.rule import Rule
-from maskwire.detect.spans import merge
 
 CASES = """
 write to «EMAIL:o'brien+news@mail.example.co.uk».

@@ -8,9 +8,12 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import hf_hub_download
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers import unavailable
+from maskwire.core.errors import SetupError
 from maskwire.detect.decode import decode
 from maskwire.detect.taggers import devices
 from maskwire.detect.taggers.folder import ModelFolder
@@ -19,9 +22,8 @@ from maskwire.detect.taggers.native import NativeTagger
 from maskwire.detect.taggers.tag_map import TagMap
 from maskwire.detect.taggers.torch_runner import TorchRunner
 from maskwire.detect.taggers.windows import TokenBudget, text_windows, windows
-from maskwire.errors import SetupError
-from maskwire.resources import MODELS, SHIPPED_MODEL
 from maskwire.settings.model import Settings, TaggerSettings
+from maskwire.support.resources import MODELS, SHIPPED_MODEL
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
 from maskwire.training.generator.messages import Generator, read_wordings
@@ -124,16 +126,28 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path):
         load_tagger(Settings(model=str(tmp_path / "nothing"), device="cpu"))
 
 
+def downloaded(name):
+    try:
+        hf_hub_download(name, "config.json")
+    except OSError:
+        unavailable(f"{name} is not cached, and Hugging Face cannot be reached")
+    return name
+
+
 def test_a_hugging_face_model_reads_long_texts_and_follows_the_label_map():
     tagger = load_tagger(
-        Settings(model="dslim/distilbert-NER", device="auto", tagger=TaggerSettings(label_map={"LOC": "O"}, threads=1))
+        Settings(
+            model=downloaded("dslim/distilbert-NER"),
+            device="auto",
+            tagger=TaggerSettings(label_map={"LOC": "O"}, threads=1),
+        )
     )
     assert named(tagger, FILLER * 30 + "Please ask for Maria Santos in Lisbon.") == [("Maria Santos", "PERSON")]
 
 
 def test_an_encoder_without_a_trained_head_is_refused():
     with pytest.raises(SetupError, match="not a trained token-classification model"):
-        load_tagger(Settings(model="sentence-transformers/all-MiniLM-L6-v2", device="cpu"))
+        load_tagger(Settings(model=downloaded("sentence-transformers/all-MiniLM-L6-v2"), device="cpu"))
 
 
 def test_unknown_labels_must_be_mapped():
@@ -172,6 +186,7 @@ def test_the_choice_of_device(monkeypatch, driver, gpu):
             devices.choose_device("cuda")
 
 
-def test_threads_respect_a_containers_quota(tmp_path):
-    (tmp_path / "cpu.max").write_text("50000 100000")
-    assert devices.usable_cores(tmp_path) == 1
+@pytest.mark.parametrize(("cores", "threads"), [(1, 1), (3, 3), (64, 4)])
+def test_threads_follow_the_usable_cores_up_to_four(monkeypatch, cores, threads):
+    monkeypatch.setattr(devices, "cpu_count", lambda: cores)
+    assert devices.usable_threads() == threads

@@ -2,13 +2,16 @@
 
 import gzip
 import json
+import subprocess
+import sys
+import tracemalloc
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from helpers import SECRET, ScriptedTagger, maskwire
-from maskwire.cli import app, options
-from maskwire.errors import SetupError
+from helpers import SECRET, ScriptedTagger, environment, maskwire
+from maskwire.cli import app
+from maskwire.core.errors import SetupError
 
 CLEAN = 'first_name,amount,text\nZoë,12.50,"hi Ola, ok"\nwill,3,"two\nlines"\n'
 MASKED = 'first_name,amount,text\n<PERSON>,12.50,"hi <PERSON>, ok"\n<PERSON>,3,"two\nlines"\n'
@@ -17,7 +20,7 @@ SEMICOLONS = 'first_name;amount;text\nZoë;12.50;hi Ola, ok\nwill;3;"two\nlines"
 
 @pytest.fixture
 def mask(tmp_path, monkeypatch):
-    monkeypatch.setattr(options, "load_tagger", lambda *_: ScriptedTagger())
+    monkeypatch.setattr("maskwire.pipeline.masker.load_tagger", lambda *_: ScriptedTagger())
 
     def run(name, content, *flags, config=""):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -88,11 +91,70 @@ def test_a_bad_json_line_is_reported_by_number(mask, caplog):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b"PK\x03\x04xl", "workbook"), (b"[\n{}\n]", "several lines"), (b"\xff\xfe{\0}", "UTF-16")]
+    ("content", "cause"), [(b"PK\x03\x04xl", "workbook"), (b"{\n}", "several lines"), (b"\xff\xfe{\0}", "UTF-16")]
 )
 def test_a_file_that_cannot_be_read_names_the_cause(mask, content, cause):
     with pytest.raises(SetupError, match=cause):
         mask("events.json", content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[{"text": "Ola", "n": 1.50}, [1e5], "Ola"]',
+        '\n[\n  {\n    "text": "Ola",\n    "n": 1.50\n  },\n  [1e5],\n\n  "Ola"\n]\n\n',
+        '[{"text": "Ola", "n": 1.50},\r\n[1e5],\r\n"Ola"]'.encode("utf-16"),
+    ],
+    ids=["one-line", "indented", "windows"],
+)
+def test_a_json_array_comes_out_as_an_array(mask, content):
+    result = mask("events.json", content)
+    assert (result.exit_code, result.stdout) == (0, '[{"text":"<PERSON>","n":1.50},[1e5],"<PERSON>"]\n')
+
+
+def test_an_array_may_be_longer_than_the_limit_on_one_event(mask, caplog):
+    events = [{"n": n, "text": "Ola " * (40 if n == 70 else 1)} for n in range(900)]
+    result = mask("events.json", json.dumps(events), config="limits.max_bytes = 100")
+    assert [event["n"] for event in json.loads(result.stdout)] == [n for n in range(900) if n != 70]
+    assert (result.exit_code, "element 71 is left out" in caplog.text) == (1, True)
+
+
+@pytest.mark.parametrize(("content", "printed"), [("[]", "[]\n"), ("[ ]\n", "[]\n"), ("[1]\n[2]\n", "[1]\n[2]\n")])
+def test_empty_arrays_and_lines_that_are_arrays(mask, content, printed):
+    assert mask("events.json", content).stdout == printed
+
+
+@pytest.mark.parametrize("content", ['[{"a": 1}, {"a"', '[{"a": 1}', '[{"a": 1},]', '[\n{"a": 1}]\n[2]'])
+def test_an_array_that_is_broken_is_refused(mask, content):
+    with pytest.raises(SetupError, match="no complete JSON array: element 2"):
+        mask("events.json", content)
+
+
+@pytest.mark.parametrize("name", ["big.jsonl.gz", "big.txt.gz", "big.csv.gz", "big.json.gz"])
+def test_a_giant_line_is_refused_without_being_held(mask, caplog, name):
+    start = b'["' if name == "big.json.gz" else b""
+    content = gzip.compress(start, 1) + gzip.compress(b"a" * 2**20, 1) * 200 + gzip.compress(b'\n"Ola"\n')
+    tracemalloc.start()
+    try:
+        message = mask(name, content).stdout + caplog.text
+        assert "<PERSON>" in message
+    except SetupError as error:
+        message = str(error)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert ("limits.max_bytes" in message, peak < 60 * 2**20) == (True, True)
+
+
+def test_no_command_overwrites_its_input(tmp_path):
+    (data := tmp_path / "x.jsonl").write_text(content := '{"id": "a", "text": "hi", "spans": []}\n')
+    (link := tmp_path / "link.html").symlink_to(data)
+    for report in (data, link):
+        result = maskwire("evaluate", data, "--report", report)
+        assert (result.returncode, "would overwrite the input" in result.stderr) == (2, True)
+    with data.open("ab") as output:
+        command = [sys.executable, "-m", "maskwire", "mask", data]
+        appending = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, env=environment())
+    assert (appending.returncode, b"which is the input" in appending.stderr, data.read_text()) == (2, True, content)
 
 
 def test_explain_names_what_made_each_span(mask):

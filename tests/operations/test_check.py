@@ -1,12 +1,15 @@
 """`maskwire check`. Its tests of credentials and permissions are in test_secured.py."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from helpers import NAMES, SECRET, ScriptedTagger, maskwire
+from maskwire.kafka.clients import secret_fingerprint
+from maskwire.kafka.cluster import to_topic
 from maskwire.operations.check import run_checks
 from maskwire.operations.check_topics import TopicFacts, judge_topics
 from maskwire.settings.model import Settings
-from maskwire.stream.clients import secret_fingerprint
 from real_kafka import wait_for
 
 SAFE = {"cleanup.policy": "delete", "retention.ms": "604800000", "min.insync.replicas": "2"}
@@ -16,6 +19,11 @@ SAFE = {"cleanup.policy": "delete", "retention.ms": "604800000", "min.insync.rep
 def lines(monkeypatch):
     monkeypatch.setattr("maskwire.operations.check.load_tagger", lambda _: ScriptedTagger())
     return lambda **settings: [str(finding) for finding in run_checks(Settings(**{"secret": SECRET} | settings))]
+
+
+def facts(name, partitions, replicas, in_sync, config, may_alter=True):
+    topic = to_topic(SimpleNamespace(name=name, partitions=range(partitions), topic_id=""), config)
+    return TopicFacts(topic, replicas, in_sync, int(config["min.insync.replicas"]), may_alter)
 
 
 def names(stage):
@@ -43,7 +51,7 @@ def problems(lines):
     ],
 )
 def test_what_is_unsafe_about_a_topic(topic, replicas, in_sync, config, expected):
-    found = list(judge_topics(Settings(**NAMES), {topic: TopicFacts(1, replicas, in_sync, SAFE | config)}))
+    found = list(judge_topics(Settings(**NAMES), {topic: facts(topic, 1, replicas, in_sync, SAFE | config)}))
     assert [f"{f.level} {f.message}".startswith(expected) for f in found] == [True] * bool(expected)
 
 
@@ -59,9 +67,9 @@ def test_what_is_unsafe_about_a_topic(topic, replicas, in_sync, config, expected
 )
 def test_verdict_and_wording_topics_made_by_hand(verdict_partitions, verdict_config, wording_policy, expected):
     topics = {
-        "review": TopicFacts(2, 3, 3, SAFE),
-        "review.verdicts": TopicFacts(verdict_partitions, 3, 3, SAFE | verdict_config, may_alter=False),
-        "review.wordings": TopicFacts(1, 3, 3, SAFE | {"cleanup.policy": wording_policy}),
+        "review": facts("review", 2, 3, 3, SAFE),
+        "review.verdicts": facts("review.verdicts", verdict_partitions, 3, 3, SAFE | verdict_config, may_alter=False),
+        "review.wordings": facts("review.wordings", 1, 3, 3, SAFE | {"cleanup.policy": wording_policy}),
     }
     found = list(judge_topics(Settings(**NAMES), topics))
     assert [f"{f.level} {f.message}".startswith(expected) for f in found] == [True] * bool(expected)

@@ -2,9 +2,10 @@
 
 import pytest
 
-from maskwire.errors import SetupError
+from maskwire.core.errors import SetupError
+from maskwire.kafka.clients import Clients
+from maskwire.kafka.cluster import Cluster
 from maskwire.settings.loading import load_settings
-from maskwire.stream.connection import connect
 
 LOGIN = '[kafka]\n"sasl.username" = "worker"\n'
 
@@ -29,5 +30,5 @@ LOGIN = '[kafka]\n"sasl.username" = "worker"\n'
 def test_a_malformed_setting_is_named_without_its_value(tmp_path, text, named):
     (tmp_path / "maskwire.toml").write_text(text)
     with pytest.raises(SetupError, match=named) as raised:
-        connect(load_settings(tmp_path / "maskwire.toml"))
+        Cluster(Clients.of(load_settings(tmp_path / "maskwire.toml")))
     assert "hunter2" not in str(raised.value)

@@ -12,10 +12,11 @@ import pytest
 
 from brokers import free_port
 from helpers import SECRET, ScriptedTagger, environment
-from maskwire.errors import SetupError
+from maskwire.core.errors import SetupError
+from maskwire.kafka.clients import Clients
+from maskwire.kafka.cluster import Cluster
 from maskwire.operations.check import run_checks
 from maskwire.settings.model import Settings
-from maskwire.stream.connection import connect
 from real_kafka import Running, Stage, header, wait_for
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "security.md").read_text("utf-8")
@@ -202,4 +203,6 @@ def test_a_wrong_password_and_an_untrusted_certificate_are_told_apart(site):
 def test_a_certificate_for_another_host_is_not_trusted(site):
     kafka = site.login("status") | {"broker.address.family": "v4"}
     with pytest.raises(SetupError, match="is not trusted"):
-        connect(Settings(bootstrap_servers=site.broker.address.replace("127.0.0.1", "localhost"), kafka=kafka))
+        Cluster(
+            Clients.of(Settings(bootstrap_servers=site.broker.address.replace("127.0.0.1", "localhost"), kafka=kafka))
+        )

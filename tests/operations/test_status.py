@@ -6,17 +6,18 @@ import pytest
 from confluent_kafka import Producer, TopicPartition
 
 from helpers import maskwire
-from maskwire.errors import SetupError
+from maskwire.core.errors import SetupError
+from maskwire.kafka.clients import Clients
+from maskwire.kafka.cluster import Cluster
 from maskwire.operations.snapshot import take_snapshot
 from maskwire.operations.status import assess
 from maskwire.settings.model import Settings
-from maskwire.stream.connection import connect
 from real_kafka import wait_for
 
 
 def look(stage):
     settings = Settings(bootstrap_servers=stage.address, group=stage.group)
-    return take_snapshot(connect(settings), settings)
+    return take_snapshot(Cluster(Clients.of(settings)), stage.group)
 
 
 def commit(stage, *offsets):

@@ -8,8 +8,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from helpers import SECRET, headers_of, masked, outcome_of
-from maskwire.detect.spans import Span
-from maskwire.labels import LABELS
+from maskwire.core.labels import LABELS
+from maskwire.core.spans import Span
 from maskwire.policy.operators import Rewriter
 from maskwire.policy.pseudonyms import Pseudonyms
 from maskwire.settings.policy import Operator

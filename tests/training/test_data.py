@@ -1,14 +1,15 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 
+from maskwire.core.errors import SetupError
+from maskwire.core.labels import CLASSES, LABELS
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.words import word_bounds
-from maskwire.errors import SetupError
-from maskwire.labels import CLASSES, LABELS
-from maskwire.resources import MODELS
-from maskwire.training.corpus import Example, read_corpus
+from maskwire.evaluation.corpus import Example, read_corpus
+from maskwire.support.resources import MODELS
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
 from maskwire.training.generator.messages import Generator, read_wordings
@@ -86,13 +87,17 @@ def test_stored_labels_hold_no_text():
     assert {key for record in records for key in record} == {"id", "spans", "ignore"}
 
 
-def test_the_shipped_recipe_uses_permissive_sources_only_and_never_draws_its_held_out_slice(shared):
+def test_the_shipped_recipes_sources_are_permissive_except_the_nus_corpus_which_has_no_formal_licence(shared):
     table = (shared / "data" / "labelled" / "SOURCES.md").read_text().splitlines()
     permissive = {name for row in table if "| permissive |" in row for name in re.findall(r"`(\w+\.train)`", row)}
+    # CC BY 4.0 and MIT.
+    permissive |= {"personal-sms", "business-sms"}
+    names = {Path(source.path).name.removesuffix(".jsonl.gz") for source in load_recipe("default").sources}
+    assert names - permissive == {"personal-sms-nus"}
+
+
+def test_the_shipped_recipe_never_draws_its_held_out_slice(shared):
     recipe = load_recipe("default")
-    for source in recipe.sources:
-        folder, _, name = source.path.removesuffix(".jsonl.gz").partition("/")
-        assert folder == "unlabelled" or name in permissive
     mixture = Mixture(recipe, shared / "data")
     held_out = {example.id for examples in mixture.held_out.values() for example in examples}
     assert len(held_out) > 1000

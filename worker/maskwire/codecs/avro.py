@@ -11,8 +11,8 @@ import fastavro
 from fastavro import _read_py
 
 from maskwire.codecs.protocol import Decoded
-from maskwire.errors import BadInputError
-from maskwire.values import Event, Struct, Symbol
+from maskwire.core.errors import BadInputError
+from maskwire.core.values import Event, Struct, Symbol
 
 _NAMED = ("record", "error", "enum", "fixed")
 _ZEROS = {"boolean": False, "string": "", "bytes": b"", "fixed": b"", "array": [], "map": {}, "null": None}

@@ -15,8 +15,8 @@ from referencing.jsonschema import DRAFT7
 
 from maskwire.codecs.json_values import decode_text, dump_json, parse_json
 from maskwire.codecs.protocol import Decoded
-from maskwire.errors import BadInputError
-from maskwire.values import Event, Struct
+from maskwire.core.errors import BadInputError
+from maskwire.core.values import Event, Struct
 
 _BY_FORMAT = {
     "email": "masked@example.com",

@@ -5,8 +5,8 @@ from typing import Any, NoReturn
 
 import orjson
 
-from maskwire.errors import BadInputError
-from maskwire.values import Event, ExactNumber
+from maskwire.core.errors import BadInputError
+from maskwire.core.values import Event, ExactNumber
 
 
 def _integer(text: str) -> int | ExactNumber:

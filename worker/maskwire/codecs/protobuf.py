@@ -12,8 +12,8 @@ from google.protobuf import descriptor_pb2, descriptor_pool, json_format, messag
 from google.protobuf.descriptor import FieldDescriptor
 
 from maskwire.codecs.protocol import Decoded
-from maskwire.errors import BadInputError
-from maskwire.values import Event, Struct, Symbol
+from maskwire.core.errors import BadInputError
+from maskwire.core.values import Event, Struct, Symbol
 
 # Fields that the schema does not list appear as bytes under this name, so `keep` can name them.
 UNKNOWN = "_unknown"

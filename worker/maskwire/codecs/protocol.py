@@ -1,13 +1,12 @@
 """What a codec is, and the two that need no schema."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from maskwire.codecs.json_values import decode_text, dump_json, parse_json
-from maskwire.errors import BadInputError
-from maskwire.values import Event, Struct
-
-Headers = Sequence[tuple[str, bytes | None]]
+from maskwire.core.errors import BadInputError
+from maskwire.core.records import Headers
+from maskwire.core.values import Event, Struct
 
 
 class Decoded(NamedTuple):
@@ -20,10 +19,13 @@ class Decoded(NamedTuple):
 
 class Codec(Protocol):
     def decode(self, value: bytes, headers: Headers) -> Decoded:
-        """Raises BadInputError for a bad record, and UnavailableError if it is worth trying again."""
+        """Turns a record's value into an event, and may block while it fetches a schema.
+
+        Raises BadInputError for a bad record, and UnavailableError if it is worth trying again.
+        """
 
     def decode_key(self, key: bytes, headers: Headers) -> Decoded | None:
-        """None for a key that is plain bytes."""
+        """Does the same for a key. Gives None for a key that is plain bytes."""
 
 
 class JsonCodec:

@@ -14,8 +14,9 @@ from confluent_kafka.schema_registry.error import SchemaRegistryError
 from maskwire.codecs.avro import AvroReader
 from maskwire.codecs.json_schema import JsonSchemaReader
 from maskwire.codecs.protobuf import ProtobufReader, split_indexes
-from maskwire.codecs.protocol import Codec, Decoded, Headers
-from maskwire.errors import BadInputError, MaskwireError, SetupError, UnavailableError
+from maskwire.codecs.protocol import Codec, Decoded
+from maskwire.core.errors import BadInputError, MaskwireError, SetupError, UnavailableError
+from maskwire.core.records import Headers
 
 Reader = AvroReader | JsonSchemaReader | ProtobufReader
 _ID_LENGTHS = {b"\0": 5, b"\1": 17}

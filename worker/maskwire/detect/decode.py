@@ -2,32 +2,12 @@
 
 import re
 
-from maskwire.detect.spans import Span
+from maskwire.core.labels import CLASSES, PERSONAL_COLUMNS
+from maskwire.core.spans import Span
 from maskwire.detect.taggers.protocol import BEGINS, ScoredWord
-from maskwire.labels import CLASSES, PERSONAL_COLUMNS
 
-NAME_PARTICLES = [
-    "van",
-    "von",
-    "der",
-    "den",
-    "ter",
-    "de",
-    "del",
-    "della",
-    "di",
-    "da",
-    "dos",
-    "du",
-    "la",
-    "le",
-    "al",
-    "el",
-    "bin",
-    "binti",
-    "ibn",
-]
-_PARTICLES = re.compile(rf"(?i) (?:(?:{'|'.join(NAME_PARTICLES)})[ -]){{1,2}}")
+NAME_PARTICLES = "van|von|der|den|ter|de|del|della|di|da|dos|du|la|le|al|el|bin|binti|ibn"
+_PARTICLES = re.compile(rf"(?i) (?:(?:{NAME_PARTICLES})[ -]){{1,2}}")
 _SURE = 0.5
 _PERSONAL_SHARE = 0.3
 # Half of a code is as good as none, so these labels take the whole run of letters and digits.

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from maskwire.core.labels import CLASSES, CONTEXT, PERSONAL
+from maskwire.core.spans import MODEL, Span, coverage, merge
 from maskwire.detect.decode import NAME_PARTICLES, decode
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.patterns import CustomPattern
@@ -12,23 +14,21 @@ from maskwire.detect.risk import DOUBT, UNREADABLE, Doubt, assess, unknown_scrip
 from maskwire.detect.rules import find_by_rules
 from maskwire.detect.rules.digits import NET
 from maskwire.detect.rules.rule import CERTAIN, POSSIBLE
-from maskwire.detect.spans import MODEL, Span, coverage, merge
-from maskwire.detect.taggers.protocol import Calibration, Reading
+from maskwire.detect.taggers.protocol import Calibration, TokenScores
 from maskwire.detect.terms import Terms, term_parts
-from maskwire.labels import CLASSES, CONTEXT, PERSONAL
 from maskwire.settings.policy import Detect
-from maskwire.textfiles import numbered_lines
+from maskwire.support.textfiles import numbered_lines
 
 _REPEATED_CODES = ("SECRET", "CARD", "IDENTIFIER", "USERNAME")
 _LIKELY = 0.5
-_NOT_NAMES = frozenset((*NAME_PARTICLES, "mr", "mrs", "ms", "dr", "of", "the", "and", "jr", "sr"))
+_NOT_NAMES = frozenset(f"{NAME_PARTICLES}|mr|mrs|ms|dr|of|the|and|jr|sr".split("|"))
 
 
 class Draft(NamedTuple):
     """A text with the spans that it shows by itself, in normalized offsets."""
 
     normalized: Normalized
-    reading: Reading
+    tokens: TokenScores
     spans: list[Span]
 
 
@@ -57,9 +57,9 @@ class Detector:
         denied = (_listed(label, settings.deny.get(label, ()), settings.deny_files.get(label)) for label in labels)
         self._denied = Terms("deny-list", (term for terms in denied for term in terms))
 
-    def draft(self, normalized: Normalized, reading: Reading) -> Draft:
+    def draft(self, normalized: Normalized, tokens: TokenScores) -> Draft:
         text = normalized.text
-        tagged = decode(text, reading.words, self._calibration.mask_threshold)
+        tagged = decode(text, tokens.words, self._calibration.mask_threshold)
         spans = [span for span in tagged if span.label not in self._kept]
         if not normalized.unchanged:
             # A long shot is worth a word, but not a page of `ha-ha-…`. Left readable, it adds to the risk.
@@ -72,7 +72,7 @@ class Detector:
         if self._denied:
             spans += self._denied.find(text, CERTAIN)
         spans += [span for pattern in self._patterns for span in pattern.find(text)]
-        return Draft(normalized, reading, merge(span for span in spans if span.label not in self._kept))
+        return Draft(normalized, tokens, merge(span for span in spans if span.label not in self._kept))
 
     def mentions(self, drafts: Iterable[Draft], known: Iterable[tuple[str, str]] = ()) -> Terms:
         """What to mask wherever an event repeats it: the names and codes found in it, and its `known` values."""
@@ -96,7 +96,7 @@ class Detector:
         return terms
 
     def finish(self, draft: Draft, mentions: Terms) -> Detection:
-        normalized, reading, spans = draft
+        normalized, tokens, spans = draft
         text = normalized.text
         hidden = coverage(spans, len(text))
         allowed = list(self._allowed.find(text, CERTAIN)) if self._allowed else []
@@ -111,7 +111,7 @@ class Detector:
         if unknown_script(text, explained, self._scripts):
             doubt = Doubt(1.0, [Span(0, len(text), UNREADABLE, 1.0, DOUBT)])
         else:
-            doubt = assess(text, reading, hidden, self._kept_columns, self._calibration)
+            doubt = assess(text, tokens, hidden, self._kept_columns, self._calibration)
         if normalized.unchanged:
             return Detection(spans, doubt.risk, doubt.spans)
         # Two normalized characters can come from one original, so restored spans may overlap.

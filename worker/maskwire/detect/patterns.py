@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import re2
 
+from maskwire.core.errors import SetupError
+from maskwire.core.spans import Span
 from maskwire.detect.rules.rule import CERTAIN
-from maskwire.detect.spans import Span
-from maskwire.errors import SetupError
 from maskwire.settings.policy import Pattern
 
 # One RE2 search is linear, but each may read to the end of the text, so a text is searched in pieces.

@@ -7,9 +7,9 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
+from maskwire.core.spans import Span
 from maskwire.detect.decode import likeliest_personal
-from maskwire.detect.spans import Span
-from maskwire.detect.taggers.protocol import Calibration, Reading
+from maskwire.detect.taggers.protocol import Calibration, TokenScores
 from maskwire.detect.words import ALNUM_RUN
 
 UNREADABLE = "UNREADABLE"
@@ -26,10 +26,10 @@ class Doubt(NamedTuple):
 
 
 def assess(
-    text: str, reading: Reading, hidden: bytearray, kept_columns: Collection[int], calibration: Calibration
+    text: str, tokens: TokenScores, hidden: bytearray, kept_columns: Collection[int], calibration: Calibration
 ) -> Doubt:
     """`hidden` marks what is masked or allowed. `kept_columns` are personal classes that may stay readable."""
-    readable = [w for w in reading.words if hidden.find(0, w.start, w.end) >= 0 and text[w.start].isalnum()]
+    readable = [w for w in tokens.words if hidden.find(0, w.start, w.end) >= 0 and text[w.start].isalnum()]
     chances = [min(word.personal, 1.0) for word in readable]
     for column in kept_columns:
         chances = [max(chance - word.scores[column], 0.0) for chance, word in zip(chances, readable, strict=True)]
@@ -42,9 +42,9 @@ def assess(
     ]
     if not any(hidden.find(0, *word.span()) >= 0 for word in ALNUM_RUN.finditer(text)):
         return Doubt(risk, spans)
-    if reading.foreign:
-        risk = 1 - (1 - risk) * (1 - reading.foreign)
-        spans = [Span(0, len(text), UNREADABLE, reading.foreign, DOUBT)]
+    if tokens.foreign:
+        risk = 1 - (1 - risk) * (1 - tokens.foreign)
+        spans = [Span(0, len(text), UNREADABLE, tokens.foreign, DOUBT)]
     return Doubt(max(risk, _LEAST_RISK), spans)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from maskwire.detect.spans import Span
+from maskwire.core.spans import Span
 from maskwire.detect.taggers.encoding import fold
 
 _PART = re.compile(r"[^\W\d_]+|\d+")

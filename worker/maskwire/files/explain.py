@@ -3,21 +3,18 @@
 from rich.console import Console
 from rich.text import Text
 
-from maskwire.detect.spans import Span
-from maskwire.policy.plan import Plan
+from maskwire.core.spans import Span
+from maskwire.pipeline.masker import Masked
 from maskwire.policy.render import spans_to_mask
+from maskwire.support.terminal import printable
 
 _COLOURS = {"model": "magenta", "doubt": "yellow", "mention": "blue"}
 _RULE_COLOUR = "cyan"
 
 
-def printable(text: str) -> str:
-    """An event must not be able to steer the terminal. Offsets stay as they were."""
-    return "".join(character if character.isprintable() else "·" for character in text)
-
-
-def explain(console: Console, number: int, plan: Plan, risk: float, unsure: bool) -> None:
-    console.print(Text(f"line {number}: risk {risk:.3f}{', unsure' * unsure}", "bold"))
+def explain(console: Console, where: str, masked: Masked) -> None:
+    plan, risk, unsure = masked.plan, masked.risk, masked.unsure
+    console.print(Text(f"{where}: risk {risk:.3f}{', unsure' * unsure}", "bold"))
     for text in plan.texts:
         if spans := spans_to_mask(text, unsure):
             marked = Text(printable(text.text))

@@ -8,16 +8,18 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
 
-from maskwire.errors import BadInputError, SetupError
-from maskwire.files.lines import Line, within_limit
+from clevercsv import Detector
+
+from maskwire.core.errors import BadInputError, SetupError
+from maskwire.core.values import Struct
+from maskwire.files.events import Line
+from maskwire.pipeline.masker import Input
 from maskwire.policy.cues import Role, cue_of
-from maskwire.values import Struct
 
 log = logging.getLogger(__name__)
-_DELIMITERS = ",;\t|"
-_SAMPLE_LINES = 200
+_DELIMITERS = [",", ";", "\t", "|"]
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 20_000
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -25,14 +27,16 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 class Table:
     """`columns` are the header's names, made distinct. Titles above the header and blank rows are left out."""
 
-    def __init__(self, path: Path, file: TextIO, has_header: bool, max_bytes: int) -> None:
+    def __init__(self, path: Path, pieces: Iterator[str], has_header: bool, max_bytes: int) -> None:
         csv.field_size_limit(2**31 - 1)
-        self._max_bytes = max_bytes
+        self._row_size = 0
+        file = self._bounded(path, pieces, max_bytes)
         sample = list(islice(file, _SAMPLE_LINES))
         declared = _SEPARATOR_LINE.fullmatch(sample[0]) if sample else None
         if declared:
             sample[0] = "\n"
-        delimiter = declared[1] if declared else max(_DELIMITERS, key=lambda d: _regularity(sample, d))
+        dialect = Detector().detect("".join(sample)[:_SAMPLE_CHARACTERS], _DELIMITERS)
+        delimiter = declared[1] if declared else (dialect and dialect.delimiter) or ","
         self._reader = csv.reader(chain(sample, file), delimiter=delimiter, strict=True, skipinitialspace=True)
         rows = _sample_rows(sample, delimiter)
         width = _usual_width(rows)
@@ -40,26 +44,31 @@ class Table:
 
     def __iter__(self) -> Iterator[Line]:
         while True:
-            number = self._reader.line_num + 1
+            number, self._row_size = self._reader.line_num + 1, 0
             try:
                 cells = _trimmed(next(self._reader))
-                within_limit("".join(cells), self._max_bytes)
                 if len(cells) > len(self.columns):
                     raise BadInputError("bad-row", f"it has {len(cells)} cells for {len(self.columns)} columns")
             except StopIteration:
                 return
             except csv.Error:
-                yield Line(
-                    number,
-                    1,
-                    BadInputError("bad-row", f"a quote is misplaced or still open at line {self._reader.line_num}"),
-                )
+                problem = f"a quote is misplaced or still open at line {self._reader.line_num}"
+                yield Line(number, 1, BadInputError("bad-row", problem))
             except BadInputError as error:
                 yield Line(number, 1, error)
             else:
                 if cells:
                     cells += [""] * (len(self.columns) - len(cells))
-                    yield Line(number, sum(map(len, cells)) + len(cells), Struct(zip(self.columns, cells, strict=True)))
+                    event = Struct(zip(self.columns, cells, strict=True))
+                    yield Line(number, sum(map(len, cells)) + len(cells), Input(event))
+
+    def _bounded(self, path: Path, pieces: Iterator[str], max_bytes: int) -> Iterator[str]:
+        """Where a row that is too long ends cannot be told without reading all of it, so it ends the file."""
+        for number, piece in enumerate(pieces, 1):
+            self._row_size += len(piece) * (number > _SAMPLE_LINES)
+            if max(self._row_size, len(piece)) > max_bytes:
+                raise SetupError(f"{path}:{number}: the row is over limits.max_bytes ({max_bytes}), or a quote is open")
+            yield piece
 
     def _header(self, path: Path, rows: list[list[str]], width: int) -> list[str]:
         """The first row of full width, unless one above it has more names that fields are known by."""
@@ -108,14 +117,6 @@ def _usual_width(rows: list[list[str]]) -> int:
     lengths = Counter(map(len, rows))
     usual = max(lengths, key=lambda length: (lengths[length] * length, -length), default=0)
     return max((len(_trimmed(row)) for row in rows if len(row) == usual), default=0)
-
-
-def _regularity(sample: list[str], delimiter: str) -> tuple[float, int]:
-    """The share of rows that the delimiter cuts into the same number of cells, and that number."""
-    rows = _sample_rows(sample, delimiter)
-    lengths = Counter(len(row) for row in rows if len(row) > 1)
-    length, count = max(lengths.items(), key=lambda item: item[1], default=(1, 0))
-    return count / max(len(rows), 1), length
 
 
 def _distinct(names: list[str]) -> list[str]:

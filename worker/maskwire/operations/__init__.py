@@ -1,1 +1,1 @@
-"""What an on-call engineer asks of a running set-up: `maskwire status` and `maskwire check`."""
+"""What an engineer asks of a live set-up: `maskwire status`, `check` and `inspect`."""

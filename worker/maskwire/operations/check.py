@@ -1,28 +1,27 @@
 """Tests what a worker needs. Writes no record, creates no topic, joins no group and fences no worker."""
 
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from maskwire.codecs.choose import codec_for
+from maskwire.core.errors import BadInputError, MaskwireError
 from maskwire.detect.taggers.loading import load_tagger
-from maskwire.errors import BadInputError, MaskwireError
+from maskwire.kafka.clients import Clients, secret_fingerprint
+from maskwire.kafka.cluster import Cluster
 from maskwire.operations.check_groups import check_groups, check_transactions
 from maskwire.operations.check_topics import check_topics
 from maskwire.operations.findings import Finding, Level
-from maskwire.policy.masker import Masker
+from maskwire.pipeline.masker import Masker
+from maskwire.service.topics import check_names
 from maskwire.settings.loading import HOW_TO_MAKE_A_SECRET, SHORTEST_GOOD_SECRET, read_secret
 from maskwire.settings.model import Settings
-from maskwire.stream.clients import secret_fingerprint
-from maskwire.stream.connection import connect
-from maskwire.stream.topics import check_names
 
 # The highest schema id there can be. A working registry answers that it has no such schema.
 _FRAME_OF_NO_SCHEMA = b"\0\x7f\xff\xff\xff"
 
 
 def run_checks(settings: Settings) -> Iterator[Finding]:
-    """A failure ends only the checks that depend on it."""
+    """Gives each finding as soon as it is made. A failure ends only the checks that depend on it."""
     yield from _reporting("settings", _names(settings))
     yield from _reporting("secret", _secret(settings))
     if settings.bootstrap_servers:
@@ -58,7 +57,7 @@ def _secret(settings: Settings) -> Iterator[Finding]:
 
 
 def _kafka(settings: Settings) -> Iterator[Finding]:
-    admin = connect(settings)
+    cluster = Cluster(Clients.of(settings))
     protocol = settings.kafka.get("security.protocol", "plaintext").lower()
     yield Finding(Level.OK, "kafka", f"connected to {settings.bootstrap_servers} over {protocol}")
     if protocol == "sasl_plaintext":
@@ -66,10 +65,10 @@ def _kafka(settings: Settings) -> Iterator[Finding]:
     if settings.kafka.get("enable.ssl.certificate.verification", "true").lower() in ("false", "f", "0"):
         advice = "Set ssl.ca.location, and remove enable.ssl.certificate.verification"
         yield Finding(Level.WARN, "kafka", f"the brokers' certificates are not verified. {advice}")
-    yield from _reporting("topics", check_topics(admin, settings))
+    yield from _reporting("topics", check_topics(cluster, settings))
     if settings.group:
-        yield from _reporting("group", check_groups(admin, settings, _fingerprint(settings)))
-        yield from _reporting("transactions", check_transactions(settings))
+        yield from _reporting("group", check_groups(cluster, settings, _fingerprint(settings)))
+        yield from _reporting("transactions", check_transactions(cluster.clients, settings))
 
 
 def _fingerprint(settings: Settings) -> str | None:
@@ -81,12 +80,12 @@ def _fingerprint(settings: Settings) -> str | None:
 
 def _registry(settings: Settings) -> Iterator[Finding]:
     with suppress(BadInputError):
-        codec_for(settings, settings).decode(_FRAME_OF_NO_SCHEMA, ())
+        codec_for("json", settings.registry).decode(_FRAME_OF_NO_SCHEMA, ())
     yield Finding(Level.OK, "registry", "it answers requests for schemas")
 
 
 def _model(settings: Settings) -> Iterator[Finding]:
     tagger = load_tagger(settings)
-    for policy in (settings, *settings.topics.values()):
-        Masker(settings, policy, tagger, secrets.token_bytes(32)).detect(["Hi Maria, your parcel is on its way"])
+    for topic in ("", *settings.topics):
+        Masker(settings, tagger, b"", topic).detect(["Hi Maria, your parcel is on its way"])
     yield Finding(Level.OK, "model", f"{tagger.version} loads and tags on {tagger.device}")

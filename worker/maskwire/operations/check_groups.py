@@ -5,29 +5,30 @@ import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AclOperation, AdminClient, MemberDescription
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import AclOperation, MemberDescription
 
+from maskwire.kafka.clients import TIMEOUT, Clients
+from maskwire.kafka.cluster import Cluster
+from maskwire.kafka.errors import Cause, cause_of
 from maskwire.operations.findings import Finding, Level, lacking, refused
-from maskwire.review.expiry import expiry_group
 from maskwire.settings.model import Settings
-from maskwire.stream.clients import TIMEOUT, consumer_client, producer_client
 
 _WORKER = re.compile(r"maskwire-([0-9a-f]{8})-")
 
 
-def check_groups(admin: AdminClient, settings: Settings, fingerprint: str | None) -> Iterator[Finding]:
+def check_groups(cluster: Cluster, settings: Settings, fingerprint: str | None) -> Iterator[Finding]:
     """`fingerprint` is that of the secret in the settings."""
     # A consumer refuses some [kafka] settings that other clients take. Without a subscription it joins nothing.
-    consumer_client(settings.model_copy(update={"bootstrap_servers": ""})).close()
-    for name in (*_transactional_groups(settings), *([expiry_group(settings)] if settings.review else ())):
+    Clients("", settings.kafka).reader().close()
+    for name in (*_transactional_groups(settings), *([settings.expiry_group] if settings.review else ())):
         try:
-            answers = admin.describe_consumer_groups(
+            answers = cluster.admin.describe_consumer_groups(
                 [name], include_authorized_operations=True, request_timeout=TIMEOUT
             )
             group = answers[name].result()
         except KafkaException as error:
-            if error.args[0].code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+            if cause_of(error.args[0]) is Cause.REFUSED:
                 yield refused([AclOperation.READ], f"the group {name}")
             else:
                 yield Finding(
@@ -42,7 +43,7 @@ def check_groups(admin: AdminClient, settings: Settings, fingerprint: str | None
 
 def _transactional_groups(settings: Settings) -> list[str]:
     """Each is also the prefix of a worker's transactional id."""
-    return [settings.group or "", *([f"{settings.review}.releases"] if settings.review else ())]
+    return [settings.group or "", *([settings.release_group] if settings.review else ())]
 
 
 def _secrets(group: str, members: Sequence[MemberDescription], fingerprint: str | None) -> Iterator[Finding]:
@@ -63,16 +64,15 @@ def _secrets(group: str, members: Sequence[MemberDescription], fingerprint: str 
         )
 
 
-def check_transactions(settings: Settings) -> Iterator[Finding]:
+def check_transactions(clients: Clients, settings: Settings) -> Iterator[Finding]:
     """Registers ids of its own, since registering a worker's would fence that worker."""
     if settings.delivery == "at-least-once":
         return
     for prefix in _transactional_groups(settings):
-        probe = settings.model_copy(update={"group": prefix, "instance": f"check-{uuid.uuid4().hex}"})
         try:
-            producer_client(probe).init_transactions(3 * TIMEOUT)
+            clients.producer(transactional_id=f"{prefix}-check-{uuid.uuid4().hex}").init_transactions(3 * TIMEOUT)
         except KafkaException as error:
-            if error.args[0].code() == KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+            if cause_of(error.args[0]) is Cause.REFUSED:
                 yield refused([AclOperation.WRITE], f"the transactional ids with the prefix {prefix}-")
                 continue
             yield Finding(

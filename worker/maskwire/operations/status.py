@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from maskwire.core.records import Partition
 from maskwire.operations.snapshot import Member, Position, Snapshot
-from maskwire.stream.offsets import Place
 
 
 class PartitionState(StrEnum):
@@ -87,7 +87,7 @@ class Status:
 
 def assess(group: str, before: Snapshot, after: Snapshot, batch_records: int, catch_up_seconds: float) -> Status:
     sample = _Sample(before, after, batch_records)
-    partitions = [sample.partition(place) for place in sorted(after.positions)]
+    partitions = [sample.partition(partition) for partition in sorted(after.positions)]
     workers = sorted(map(sample.worker, after.members), key=lambda worker: worker.client_id)
     lag = sum(partition.lag for partition in partitions)
     arriving = sum(partition.arriving_per_second for partition in partitions)
@@ -115,61 +115,69 @@ class _Sample:
         self._before, self._after = before, after
         self._batch_records = batch_records
         self._pairs = {
-            place: (before.positions.get(place) or now, now) for place, now in after.positions.items() if now
+            partition: (before.positions.get(partition) or now, now)
+            for partition, now in after.positions.items()
+            if now
         }
 
-    def partition(self, place: Place) -> PartitionStatus:
-        owner = self._after.owner(place)
+    def partition(self, partition: Partition) -> PartitionStatus:
+        owner = self._after.owner(partition)
         worker = owner.client_id if owner else None
-        if place not in self._pairs:
-            return PartitionStatus(*place, PartitionState.OFFLINE, worker)
-        then, now = self._pairs[place]
+        if partition not in self._pairs:
+            return PartitionStatus(*partition, PartitionState.OFFLINE, worker)
+        then, now = self._pairs[partition]
         return PartitionStatus(
-            *place,
-            state=self._state(place, owner),
+            *partition,
+            state=self._state(partition, owner),
             worker=worker,
             committed=now.committed,
             end=now.end,
             lag=now.lag,
             lag_is_exact=now.counted is not None or not now.unread,
             arriving_per_second=max(0, now.end - then.end) / self.seconds,
-            processed_per_second=self._rate([place]),
+            processed_per_second=self._rate([partition]),
         )
 
     def worker(self, member: Member) -> WorkerStatus:
-        places = [place for place in member.places if place in self._pairs]
-        lag = sum(self._pairs[place][1].lag for place in places)
+        partitions = [partition for partition in member.partitions if partition in self._pairs]
+        lag = sum(self._pairs[partition][1].lag for partition in partitions)
         at_full_speed = member in self._before.members and all(self._backlogs(self._moving(member)))
-        return WorkerStatus(member.client_id, member.host, len(member.places), lag, self._rate(places), at_full_speed)
+        return WorkerStatus(
+            member.client_id, member.host, len(member.partitions), lag, self._rate(partitions), at_full_speed
+        )
 
-    def _state(self, place: Place, owner: Member | None) -> PartitionState:
-        then, now = self._pairs[place]
+    def _state(self, partition: Partition, owner: Member | None) -> PartitionState:
+        then, now = self._pairs[partition]
         if now.committed is not None and now.committed < now.first:
             return PartitionState.RECORDS_LOST
         if owner is None:
             return PartitionState.UNASSIGNED
         if then.lag and now.lag and not _progress(then, now):
             # A worker reads a backlog one partition at a time, and a new owner needs a moment.
-            excused = any(self._backlogs(self._moving(owner))) or not self._has_kept(owner, place)
+            excused = any(self._backlogs(self._moving(owner))) or not self._has_kept(owner, partition)
             return PartitionState.BEHIND if excused else PartitionState.STALLED
         if not now.lag and then.end == now.end < then.written:
             return PartitionState.BLOCKED
-        return PartitionState.BEHIND if self._backlogs([place])[1] else PartitionState.OK
+        return PartitionState.BEHIND if self._backlogs([partition])[1] else PartitionState.OK
 
-    def _has_kept(self, owner: Member, place: Place) -> bool:
-        earlier = self._before.owner(place)
+    def _has_kept(self, owner: Member, partition: Partition) -> bool:
+        earlier = self._before.owner(partition)
         return earlier is not None and earlier.id == owner.id
 
-    def _moving(self, member: Member) -> list[Place]:
-        return [place for place in member.places if place in self._pairs and _progress(*self._pairs[place])]
+    def _moving(self, member: Member) -> list[Partition]:
+        return [
+            partition
+            for partition in member.partitions
+            if partition in self._pairs and _progress(*self._pairs[partition])
+        ]
 
-    def _rate(self, places: Sequence[Place]) -> float:
-        return sum(_progress(*self._pairs[place]) for place in places) / self.seconds
+    def _rate(self, partitions: Sequence[Partition]) -> float:
+        return sum(_progress(*self._pairs[partition]) for partition in partitions) / self.seconds
 
-    def _backlogs(self, places: Sequence[Place]) -> tuple[bool, bool]:
+    def _backlogs(self, partitions: Sequence[Partition]) -> tuple[bool, bool]:
         """At the start and at the end of the sample. Less than a batch, or a second's work, is just work in flight."""
-        least = max(self._batch_records, self._rate(places))
-        pairs = [self._pairs[place] for place in places]
+        least = max(self._batch_records, self._rate(partitions))
+        pairs = [self._pairs[partition] for partition in partitions]
         return sum(then.lag for then, _ in pairs) >= least, sum(now.lag for _, now in pairs) >= least
 
 

@@ -3,8 +3,8 @@
 from rich.console import Console
 from rich.table import Column, Table
 
-from maskwire.files.explain import printable
 from maskwire.operations.status import GroupState, PartitionState, Status
+from maskwire.support.terminal import printable
 
 _MOST_NAMED = 6
 

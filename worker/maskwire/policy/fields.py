@@ -3,7 +3,7 @@
 import logging
 import re
 
-from maskwire.errors import BadInputError
+from maskwire.core.errors import BadInputError
 from maskwire.policy.cues import SCHEMA_WORDS, Cue, Role, cue_of, inherit, name_words
 from maskwire.settings.policy import Fields, Operator
 

@@ -1,31 +1,31 @@
 """Record keys."""
 
-from maskwire.codecs.protocol import Codec, Headers
-from maskwire.errors import BadInputError
+from maskwire.codecs.protocol import Codec
+from maskwire.core.errors import BadInputError
+from maskwire.core.records import Headers
+from maskwire.core.values import Event, Struct, Symbol
 from maskwire.policy.cues import SCHEMA_WORDS, Role, cue_of, name_words
-from maskwire.policy.masker import Masker
 from maskwire.policy.operators import Rewriter
+from maskwire.policy.pseudonyms import Pseudonyms
 from maskwire.policy.shapes import is_word_like
-from maskwire.values import Event, Struct, Symbol
 
 _MAX_DEPTH = 16
 
 
 def output_key(
-    key: bytes | None, headers: Headers, codec: Codec, masker: Masker, compacted: bool
+    key: bytes | None, headers: Headers, codec: Codec, action: str, pseudonyms: Pseudonyms, compacted: bool
 ) -> tuple[bytes | None, Headers]:
-    """The key to publish, and the headers that its framing needs.
+    """Gives the key to publish, and the headers that its framing needs. Raises as `Codec.decode` does.
 
     On a compacted topic, two keys with one pseudonym would delete each other's records.
     """
-    action = masker.policy.keys.action
     if key is None or action == "drop":
         return None, ()
     if (decoded := codec.decode_key(key, headers)) is None:
-        return (key if action == "keep" else masker.pseudonyms.of_bytes(key, distinct=compacted)), ()
+        return (key if action == "keep" else pseudonyms.of_bytes(key, distinct=compacted)), ()
     if action == "keep":
         return key, decoded.headers
-    return decoded.encode(_pseudonymize(decoded.event, masker.rewriter(None), 0)), decoded.headers
+    return decoded.encode(_pseudonymize(decoded.event, Rewriter({}, pseudonyms, (), b""), 0)), decoded.headers
 
 
 def _pseudonymize(part: Event, rewriter: Rewriter, depth: int) -> Event:

@@ -7,24 +7,25 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import phonenumbers
+from publicsuffixlist import PublicSuffixList
 
+from maskwire.core.spans import Span
+from maskwire.core.values import ExactNumber
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.risk import DOUBT
 from maskwire.detect.rules.digits import parse_phone
-from maskwire.detect.spans import Span
 from maskwire.policy import dates
 from maskwire.policy.pseudonyms import Pseudonyms
 from maskwire.policy.surrogates import surrogate
 from maskwire.settings.policy import Operator
-from maskwire.values import ExactNumber
 
 PLACEHOLDER = Operator()
 _CASELESS = ("PERSON", "LOCATION", "ORGANIZATION")
 _HOST = re.compile(r"(?:[a-z]+://)?(?:[^/@\s]*@)?([a-z0-9.-]+\.[a-z]{2,24})(?![a-z0-9.@-])")
-_SECOND_LEVELS = ("co", "com", "org", "net", "gov", "ac", "edu")
 
 
 class Rewriter:
@@ -112,8 +113,7 @@ class Rewriter:
             return region or (number and phonenumbers.region_code_for_country_code(number.country_code or 0)) or None
         if label in ("URL", "EMAIL") and (host := _HOST.match(plain[:400].lower())):
             # A subdomain can be a person's name.
-            names = host[1].split(".")
-            return ".".join(names[-3:] if names[-2] in _SECOND_LEVELS and len(names[-1]) == 2 else names[-2:])
+            return _public_suffixes().privatesuffix(host[1]) or None
         return None
 
     def _number(self, value: Any, label: str | None, operator: Operator) -> Any:
@@ -145,6 +145,12 @@ class Rewriter:
         subject = self._pseudonyms.of_bytes(self._subject)
         days = int.from_bytes(self._pseudonyms.digest("shift", subject)[:8]) % (2 * operator.days) - operator.days
         return days + (days >= 0)
+
+
+@cache
+def _public_suffixes() -> Any:
+    """Without the suffixes of hosting services, under which the next name is a customer's."""
+    return PublicSuffixList(only_icann=True)
 
 
 def _letters(text: str) -> str:

@@ -1,23 +1,24 @@
 """Walks an event and decides, for each value, whether it stays, goes, is replaced whole or is examined."""
 
+import dataclasses
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum, auto
 from typing import Any
 
 from maskwire.codecs.json_values import parse_json
+from maskwire.core.errors import BadInputError
+from maskwire.core.values import Event, ExactNumber, Prose, Struct, Symbol
 from maskwire.detect.detector import Detection
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.rules import find_by_rules
-from maskwire.errors import BadInputError
 from maskwire.policy import shapes
 from maskwire.policy.cues import SCHEMA_WORDS, Cue, Role, cue_of, name_words
 from maskwire.policy.fields import ITEM, PSEUDONYM, Field, FieldTree
 from maskwire.policy.operators import PLACEHOLDER
 from maskwire.settings.policy import Operator
-from maskwire.values import Event, ExactNumber, Struct, Symbol
 
 BLOB = "BLOB"
 _NUMBERS = (int, float, Decimal, ExactNumber)
@@ -46,7 +47,7 @@ class Text:
     text: str
     kind: Kind
     path: str
-    detection: Detection = field(default_factory=lambda: Detection([], 0.0, []))
+    detection: Detection = dataclasses.field(default_factory=lambda: Detection([], 0.0, []))
 
 
 @dataclass(slots=True, repr=False)
@@ -85,42 +86,42 @@ class Plan:
         self.wholes: list[Whole] = []
         self.root = self._walk(event, fields.root, 0)
 
-    def _walk(self, value: Any, place: Field, depth: int) -> Any:
+    def _walk(self, value: Any, field: Field, depth: int) -> Any:
         if not isinstance(value, dict | list):
-            return self._leaf(value, place, depth)
+            return self._leaf(value, field, depth)
         if depth >= self._max_depth:
             raise BadInputError("too-deep", f"the value is nested more than {self._max_depth} levels deep")
         if isinstance(value, dict):
-            return self._members(value, place, depth + 1)
-        item = self._fields.child(place, ITEM)
+            return self._members(value, field, depth + 1)
+        item = self._fields.child(field, ITEM)
         if item.drop:
             return []
         if not (item.keep or item.operator or item.cue.label) and item.cue.role is not Role.MEASURE:
             if len(value) in (2, 3) and _is_position(value):
                 return [self._entity(degrees, "LOCATION", item) for degrees in value]
-            if place.name.lower() in _BYTE_NAMES and shapes.is_text_in_bytes(value):
+            if field.name.lower() in _BYTE_NAMES and shapes.is_text_in_bytes(value):
                 return [0] * len(value)
         return [self._walk(element, item, depth + 1) for element in value]
 
-    def _members(self, members: dict[Any, Any], place: Field, depth: int) -> Members:
+    def _members(self, members: dict[Any, Any], field: Field, depth: int) -> Members:
         named_by_schema = isinstance(members, Struct)
-        paired = {} if _PAIR_VALUES.isdisjoint(members) else self._paired(members, place)
+        paired = {} if _PAIR_VALUES.isdisjoint(members) else self._paired(members, field)
         pairs = []
         for key, value in members.items():
-            child = self._fields.child(place, str(key))
+            child = self._fields.child(field, str(key))
             if child.drop:
                 continue
-            planned_key = key if named_by_schema or child.trusted_name else self._key(key, place)
+            planned_key = key if named_by_schema or child.trusted_name else self._key(key, field)
             if key in paired and not (child.keep or child.operator):
                 child = Field(child.name, child.path, paired[key], None)
             pairs.append((planned_key, self._walk(value, child, depth)))
         return Members(pairs, type(members) if named_by_schema else dict)
 
-    def _paired(self, members: dict[Any, Any], place: Field) -> dict[Any, Cue]:
+    def _paired(self, members: dict[Any, Any], field: Field) -> dict[Any, Cue]:
         """In `{"name": "pin", "value": 4821}`, the name is the cue for the value."""
         for key, name in members.items():
             if str(key).lower() in _PAIR_NAMES and isinstance(name, str) and len(name) < 40:
-                cue = cue_of(name, place.name)
+                cue = cue_of(name, field.name)
                 if cue.label or cue.hint or cue.role is Role.ID:
                     plain = SCHEMA_WORDS.issuperset(name_words(name))
                     return dict.fromkeys(_PAIR_VALUES, cue) | ({key: Cue(Role.ENUM)} if plain else {})
@@ -137,52 +138,54 @@ class Plan:
             return self._whole(key, None, PSEUDONYM, path)
         return self._text(written, Kind.PROSE, path)
 
-    def _leaf(self, value: Any, place: Field, depth: int) -> Any:
-        if place.keep and self._fields.unmatched:
-            self._fields.saw_value(place)
+    def _leaf(self, value: Any, field: Field, depth: int) -> Any:
+        if isinstance(value, Prose):
+            return self._text(str(value), Kind.PROSE, field.path)
+        if field.keep and self._fields.unmatched:
+            self._fields.saw_value(field)
         if value is None or isinstance(value, bool | Symbol) or value in ("", b""):
             return value
         if not isinstance(value, _LEAVES):
             raise BadInputError("unknown-type", f"a value of type {type(value).__name__} cannot be examined")
-        if place.operator and place.operator.kind != "keep":
-            label = place.cue.label or (None if place.operator is PSEUDONYM else _guess_label(value, place.cue.role))
-            return self._whole(value, label, place.operator, place.path)
-        if place.keep or place.operator:
+        if field.operator and field.operator.kind != "keep":
+            label = field.cue.label or (None if field.operator is PSEUDONYM else _guess_label(value, field.cue.role))
+            return self._whole(value, label, field.operator, field.path)
+        if field.keep or field.operator:
             return value
-        if place.cue.label:
-            return self._entity(value, place.cue.label, place)
-        if place.cue.hint and isinstance(value, (str, *_NUMBERS)) and shapes.fits_hint(str(value), place.cue):
-            return self._entity(value, place.cue.hint, place)
-        return self._by_form(value, place, depth)
+        if field.cue.label:
+            return self._entity(value, field.cue.label, field)
+        if field.cue.hint and isinstance(value, (str, *_NUMBERS)) and shapes.fits_hint(str(value), field.cue):
+            return self._entity(value, field.cue.hint, field)
+        return self._by_form(value, field, depth)
 
-    def _entity(self, value: Any, label: str, place: Field) -> Any:
+    def _entity(self, value: Any, label: str, field: Field) -> Any:
         if label not in self._kept:
-            return self._whole(value, label, None, place.path)
-        if place.cue.role is Role.BIRTH:
-            return self._whole(value, label, PLACEHOLDER, place.path)
-        return self._text(value, Kind.PROSE, place.path) if isinstance(value, str) else value
+            return self._whole(value, label, None, field.path)
+        if field.cue.role is Role.BIRTH:
+            return self._whole(value, label, PLACEHOLDER, field.path)
+        return self._text(value, Kind.PROSE, field.path) if isinstance(value, str) else value
 
-    def _by_form(self, value: Any, place: Field, depth: int) -> Any:
-        role = place.cue.role
+    def _by_form(self, value: Any, field: Field, depth: int) -> Any:
+        role = field.cue.role
         if isinstance(value, str):
-            return self._string(value, place, depth)
+            return self._string(value, field, depth)
         if isinstance(value, date | time):
             return value
         if isinstance(value, uuid.UUID) or (role in (Role.ID, Role.ACTOR) and isinstance(value, (*_NUMBERS, bytes))):
-            return self._whole(value, None, PSEUDONYM, place.path)
+            return self._whole(value, None, PSEUDONYM, field.path)
         if isinstance(value, bytes):
-            return self._whole(value, BLOB, PLACEHOLDER, place.path)
+            return self._whole(value, BLOB, PLACEHOLDER, field.path)
         could_be_code = role is Role.TEXT and isinstance(value, int) and value > 999
         if shapes.is_harmless_number(str(value), role) and not could_be_code:
             return value
-        return self._entity(value, "PHONE" if role is Role.PARTY else "IDENTIFIER", place)
+        return self._entity(value, "PHONE" if role is Role.PARTY else "IDENTIFIER", field)
 
-    def _string(self, text: str, place: Field, depth: int) -> Any:
-        role = place.cue.role
-        if text.lstrip()[:1] in ("{", "[") and (embedded := self._embedded(text, place, depth)):
+    def _string(self, text: str, field: Field, depth: int) -> Any:
+        role = field.cue.role
+        if text.lstrip()[:1] in ("{", "[") and (embedded := self._embedded(text, field, depth)):
             return embedded
         if (role is Role.ID or (role is Role.ACTOR and text.isdigit())) and len(text) <= 200:
-            return self._whole(text, None, PSEUDONYM, place.path)
+            return self._whole(text, None, PSEUDONYM, field.path)
         if role is not Role.TEXT and shapes.is_timestamp(text):
             return text
         if role not in (Role.TEXT, Role.PARTY):
@@ -191,26 +194,26 @@ class Plan:
             if vouched and shapes.NUMBER.fullmatch(text) and shapes.is_harmless_number(text, role):
                 return text
         if role is Role.PARTY and shapes.PHONE.fullmatch(text):
-            return self._entity(text, "PHONE", place)
+            return self._entity(text, "PHONE", field)
         if role is Role.MEASURE and shapes.is_amount(text):
             return text
         if role in (Role.ENUM, Role.MEASURE) and shapes.is_setting(text):
             return text
         if role in (Role.ENUM, Role.MEASURE) and shapes.is_word_like(text):
-            return self._text(text, Kind.ENUM, place.path)
+            return self._text(text, Kind.ENUM, field.path)
         if shapes.UUID.fullmatch(text) or (role is not Role.TEXT and shapes.is_opaque_id(text)):
-            return self._whole(text, None, PSEUDONYM, place.path)
+            return self._whole(text, None, PSEUDONYM, field.path)
         if shapes.is_blob(text):
-            return self._whole(text, BLOB, PLACEHOLDER, place.path)
+            return self._whole(text, BLOB, PLACEHOLDER, field.path)
         is_token = role is Role.UNKNOWN and shapes.is_enum_like(text)
-        return self._text(text, Kind.TOKEN if is_token else Kind.PROSE, place.path)
+        return self._text(text, Kind.TOKEN if is_token else Kind.PROSE, field.path)
 
-    def _embedded(self, text: str, place: Field, depth: int) -> Embedded | None:
+    def _embedded(self, text: str, field: Field, depth: int) -> Embedded | None:
         try:
             event = parse_json(text)
         except BadInputError:
             return None
-        return Embedded(self._walk(event, place, depth))
+        return Embedded(self._walk(event, field, depth))
 
     def _text(self, text: str, kind: Kind, path: str) -> Text:
         self.texts.append(Text(text, kind, path))

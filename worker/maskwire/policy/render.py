@@ -3,11 +3,11 @@
 from typing import Any
 
 from maskwire.codecs.json_values import dump_json
+from maskwire.core.spans import Span, merge
+from maskwire.core.values import Event
 from maskwire.detect.risk import UNREADABLE
-from maskwire.detect.spans import Span, merge
 from maskwire.policy.operators import Rewriter
 from maskwire.policy.plan import Embedded, Members, Text, Whole
-from maskwire.values import Event
 
 
 def spans_to_mask(text: Text, mask_doubtful: bool) -> list[Span]:

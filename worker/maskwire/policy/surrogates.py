@@ -6,7 +6,7 @@ from functools import cache
 
 from stdnum import luhn
 
-from maskwire.resources import MODELS
+from maskwire.support.resources import MODELS
 
 
 @cache

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from maskwire.core.spans import Span, merge
 from maskwire.detect.detector import Detection
 from maskwire.detect.risk import DOUBT, UNREADABLE
-from maskwire.detect.spans import Span, merge
 from maskwire.policy.plan import Kind, Plan
 
 LONGEST_SLOT = 120
@@ -57,7 +57,7 @@ class Wording:
 
 
 # A wording's id, with the wording or with None if it was withdrawn.
-Lesson = tuple[str, Wording | None]
+WordingUpdate = tuple[str, Wording | None]
 
 
 class Wordings:
@@ -67,12 +67,13 @@ class Wordings:
         self.by_id: dict[str, Wording] = {}
         self._by_field: dict[tuple[str, str], dict[str, list[Wording]]] = {}
 
-    def learn(self, wording_id: str, wording: Wording | None) -> None:
+    def update(self, wording_id: str, wording: Wording | None) -> None:
+        """Approves the wording, or withdraws the one with this id if it is None."""
         if old := self.by_id.pop(wording_id, None):
-            self._shelf(old).remove(old)
+            self._bucket(old).remove(old)
         if wording:
             self.by_id[wording_id] = wording
-            self._shelf(wording).append(wording)
+            self._bucket(wording).append(wording)
 
     def match(self, topic: str, path: str, text: str) -> tuple[Wording, list[Span]] | None:
         """Of several that match, the one with the most fixed text."""
@@ -88,7 +89,7 @@ class Wordings:
             if text.kind is Kind.PROSE and (match := self.match(topic, text.path.removeprefix("."), text.text)):
                 text.detection = Detection(with_blanks(text.detection.spans, match[1]), 0.0, [])
 
-    def _shelf(self, wording: Wording) -> list[Wording]:
+    def _bucket(self, wording: Wording) -> list[Wording]:
         by_word = self._by_field.setdefault((wording.topic, wording.path), {})
         return by_word.setdefault(next(iter(wording.words), ""), [])
 

@@ -1,1 +1,1 @@
-"""The review loop: verdicts, releases, expiry, wordings, and the page."""
+"""Human review: `queue` is what the workers do for it, and `page` what reviewers use."""

@@ -3,24 +3,30 @@
 import difflib
 import logging
 import os
+import re
+import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from maskwire.errors import SetupError
+from maskwire.core.errors import SetupError
 from maskwire.settings.model import Settings
-from maskwire.tomlfiles import read_toml, validate
+from maskwire.settings.toml import read_toml, validate
 
 log = logging.getLogger(__name__)
 PREFIX = "MASKWIRE_"
 HOW_TO_MAKE_A_SECRET = 'export MASKWIRE_SECRET="$(openssl rand -hex 32)"'
 SHORTEST_GOOD_SECRET = 16
-# Kubernetes sets some for a service named maskwire, and the tests have their own.
-_NOT_SETTINGS = ("SERVICE_", "PORT", "TEST_", "CONFIG")
+# Kubernetes sets these for every service whose name starts with maskwire.
+_SERVICE_VARIABLE = re.compile(r".*_(?:SERVICE_HOST|SERVICE_PORT\w*|PORT_\d+_[A-Z]+\w*)=.*|.*_PORT=[a-z]+://.*")
+_NOT_SETTINGS = (f"{PREFIX}TEST_", f"{PREFIX}CONFIG")
 
 
 def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = None) -> Settings:
-    """A flag's name may reach into a section, as in `unsure__threshold`. None means that it was not given."""
+    """Reads and checks the settings. Raises SetupError, which names what is wrong.
+
+    A flag's name may reach into a section, as in `unsure__threshold`. None means that it was not given.
+    """
     if config is None and (named := os.environ.get(f"{PREFIX}CONFIG")):
         config = Path(named)
     values = _read_file(config) if config else {}
@@ -31,7 +37,7 @@ def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = 
 
 
 def read_secret(settings: Settings) -> bytes | None:
-    """The line ending that an editor leaves in a file is no part of the secret."""
+    """Gives the secret, if there is one, without the line ending that an editor leaves. Raises SetupError."""
     if settings.secret and settings.secret_file:
         raise SetupError("both a secret and a secret file are set; use one")
     secret = settings.secret.get_secret_value().encode() if settings.secret else b""
@@ -44,6 +50,21 @@ def read_secret(settings: Settings) -> bytes | None:
     if 0 < len(secret) < SHORTEST_GOOD_SECRET:
         log.warning("the secret is short enough to guess; make a better one: %s", HOW_TO_MAKE_A_SECRET)
     return secret or None
+
+
+def lasting_secret(settings: Settings) -> bytes:
+    """Gives the secret. Raises SetupError, which says how to make one, if there is none."""
+    if (secret := read_secret(settings)) is None:
+        raise SetupError(
+            "keys and ids are pseudonymized, which needs a secret. Make one, keep it, and give the same to every "
+            f"worker: {HOW_TO_MAKE_A_SECRET} (or --secret-file)"
+        )
+    return secret
+
+
+def any_secret(settings: Settings) -> bytes:
+    """Gives the secret, or else a random one for this run alone."""
+    return read_secret(settings) or secrets.token_bytes(32)
 
 
 def _read_file(config: Path) -> dict[str, Any]:
@@ -65,7 +86,9 @@ def _read_file(config: Path) -> dict[str, Any]:
 def _variables() -> dict[str, str]:
     found = {}
     for variable, value in os.environ.items():
-        if not variable.startswith(PREFIX) or variable.removeprefix(PREFIX).startswith(_NOT_SETTINGS):
+        if not variable.startswith(PREFIX) or variable.startswith(_NOT_SETTINGS):
+            continue
+        if _SERVICE_VARIABLE.fullmatch(f"{variable}={value}"):
             continue
         name = variable.removeprefix(PREFIX).lower()
         if name.partition("__")[0] in Settings.model_fields:

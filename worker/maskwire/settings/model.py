@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 
-from maskwire.labels import CLASSES
+from maskwire.core.labels import CLASSES
 from maskwire.settings.policy import Names, Policy
-from maskwire.tomlfiles import Section
+from maskwire.settings.toml import Section
 
 
 def _flatten(table: Any, prefix: str = "") -> Any:
@@ -107,6 +107,20 @@ class Settings(Policy):
     @property
     def wordings(self) -> str:
         return f"{self.review}.wordings"
+
+    @property
+    def release_group(self) -> str:
+        return f"{self.review}.releases"
+
+    @property
+    def expiry_group(self) -> str:
+        return f"{self.review}.expiry"
+
+    @property
+    def written(self) -> list[str]:
+        """The output, review and dead-letter topics."""
+        names = (*map(self.output_for, self.input), self.review, self.dead_letter)
+        return [name for name in dict.fromkeys(names) if name]
 
     def policy_for(self, topic: str) -> Policy:
         return self.topics.get(topic, self)

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 import phonenumbers
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
-from maskwire.labels import LABELS
-from maskwire.tomlfiles import Section
+from maskwire.core.labels import LABELS
+from maskwire.settings.toml import Section
 
 
 def _as_list(value: Any) -> Any:

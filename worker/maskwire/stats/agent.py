@@ -2,14 +2,14 @@
 
 import asyncio
 import inspect
-import json
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from maskwire.anonymizer import Anonymized, Anonymizer
-from maskwire.codecs.json_values import decode_text
-from maskwire.errors import BadInputError, MaskwireError, SetupError
-from maskwire.records import Record, Send, Topic, dead_letter, origin_headers, own_headers
+from maskwire.core.errors import BadInputError, SetupError
+from maskwire.core.records import Record, Send, Topic
+from maskwire.pipeline.anonymizer import Anonymized, Anonymizer
+from maskwire.pipeline.formats.dead_letters import dead_letter
+from maskwire.pipeline.formats.headers import origin_headers, own_headers
 from maskwire.stats.batches import handle_in_batches
 
 
@@ -37,7 +37,7 @@ async def anonymize_stream(
 
     async def handle(events: Sequence[Any]) -> None:
         records = [_record(event) for event in events]
-        results = await asyncio.to_thread(_examine, anonymizer, [record.value for record in records])
+        results = await asyncio.to_thread(anonymizer.anonymize_records, records)
         deliveries = []
         for event, record, result in zip(events, records, results, strict=True):
             if isinstance(result, Anonymized) and not result.unsure:
@@ -58,34 +58,6 @@ def _record(event: Any) -> Record:
     message = event.message
     timestamp, headers = round(message.timestamp * 1000), list(message.headers or ())
     return Record(message.topic, message.partition, message.offset, timestamp, message.key, message.value, headers)
-
-
-def _examine(anonymizer: Anonymizer, values: Sequence[bytes | None]) -> list[Anonymized | BadInputError]:
-    """A batch that fails is halved, until the record to blame is alone."""
-    try:
-        return list(anonymizer.anonymize_many([_parse(value) for value in values]))
-    except BadInputError as error:
-        failure = error
-    except (MaskwireError, MemoryError):
-        raise
-    except Exception as error:
-        # Its message may quote the event, and Faust would log it.
-        failure = BadInputError("internal-error", f"Maskwire raised {type(error).__name__} on this record")
-    if len(values) == 1:
-        return [failure]
-    middle = len(values) // 2
-    return _examine(anonymizer, values[:middle]) + _examine(anonymizer, values[middle:])
-
-
-def _parse(value: bytes | None) -> Any:
-    """Into plain Python values, which the app's own serializers know."""
-    try:
-        # `int` refuses NaN and Infinity, which are not JSON.
-        return None if value is None else json.loads(decode_text(value), parse_constant=int)
-    except RecursionError:
-        raise BadInputError("too-deep", "the value is nested too deeply") from None
-    except ValueError:
-        raise BadInputError("not-json", "the value is not valid JSON") from None
 
 
 def _set_aside(record: Record, result: Anonymized | BadInputError, unsure: Topic, dead_letters: Topic) -> Send:

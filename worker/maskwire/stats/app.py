@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from maskwire.errors import SetupError
+from maskwire.core.errors import SetupError
 from maskwire.stats.batches import handle_in_batches
 from maskwire.stats.corrections import HeadersApp
 from maskwire.stats.counts import KEPT_MINUTES, Minute, count_record, empty_minute

@@ -7,7 +7,7 @@ from typing import Any
 
 from faust.auth import SASLCredentials, SSLCredentials
 
-from maskwire.errors import SetupError
+from maskwire.core.errors import SetupError
 from maskwire.settings.model import Settings
 
 _MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypedDict
 
 import orjson
 
-from maskwire.codecs.protocol import Headers
-from maskwire.records import ENTITIES, PREFIX, RISK, SOURCE
+from maskwire.core.records import Headers
+from maskwire.pipeline.formats.headers import ENTITIES, PREFIX, RISK, SOURCE
 
 KEPT_MINUTES = 24 * 60
 RISK_EDGES = (0.001, 0.01, 0.05, 0.2)

@@ -11,7 +11,7 @@ from typing import Any
 import cramjam  # noqa: F401  # Without it, aiokafka fails only when it meets the worker's lz4.
 from aiohttp import web
 
-from maskwire.errors import MaskwireError, SetupError, WorkerError
+from maskwire.core.errors import MaskwireError, SetupError, WorkerError
 from maskwire.settings.model import Settings
 from maskwire.stats.app import Statistics
 from maskwire.stats.connection import connection_settings

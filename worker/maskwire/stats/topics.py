@@ -1,23 +1,20 @@
 """What must be in Kafka before Faust starts. Faust itself would make topics with 8 partitions and one replica."""
 
-import logging
 import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
-from confluent_kafka.admin import AdminClient, TopicMetadata
-from confluent_kafka.cimpl import NewTopic
 
-from maskwire.errors import SetupError
+from maskwire.core.errors import SetupError
+from maskwire.core.records import Partition, Topics
+from maskwire.kafka.clients import TIMEOUT, Clients
+from maskwire.kafka.cluster import Cluster, to_topic
+from maskwire.kafka.reader import Reader
 from maskwire.settings.model import Settings
 from maskwire.stats.counts import KEPT_MINUTES
-from maskwire.stream.clients import TIMEOUT, consumer_client
-from maskwire.stream.connection import connect
-from maskwire.stream.offsets import bounds, committed_offsets
 
-log = logging.getLogger(__name__)
 _CHANGELOG_CONFIG = {
     "cleanup.policy": "compact,delete",
     "retention.ms": str((KEPT_MINUTES + 60) * 60_000),
@@ -46,53 +43,26 @@ def names_from(settings: Settings) -> Names:
 
 def prepare(settings: Settings, names: Names) -> None:
     """Make the changelog if it is missing. If it is empty, set the group to count the kept minutes again."""
-    admin = connect(settings)
-    try:
-        found = dict(admin.list_topics(timeout=TIMEOUT).topics)
-    except KafkaException as error:
-        raise SetupError(f"cannot list the topics: {error.args[0].str()}") from None
+    cluster = Cluster(Clients.of(settings))
+    found = {name: to_topic(topic, {}) for name, topic in cluster.metadata([*names.outputs, names.changelog]).items()}
     if missing := [name for name in names.outputs if name not in found]:
-        raise SetupError(f"the output topic {', '.join(missing)} does not exist, or this principal may not read it")
-    outputs = [found[name] for name in names.outputs]
-    if names.changelog in found and len(found[names.changelog].partitions) != 1:
+        raise SetupError(f"the output topic {', '.join(missing)} does not exist")
+    if names.changelog in found and found[names.changelog].partitions != 1:
         raise SetupError(f"{names.changelog} must have 1 partition; delete it, and the counts are made again")
-    with closing(consumer_client(settings.model_copy(update={"group": names.group}))) as consumer:
-        try:
-            # A commit would wait for ever for a group that it may not use.
-            committed_offsets(consumer, [(names.outputs[0], 0)], 3 * TIMEOUT)
-        except KafkaException as error:
-            raise SetupError(f"cannot use the group {names.group}, which needs Read: {error.args[0].str()}") from None
-        if names.changelog not in found:
-            _create(admin, names.changelog, replicas=len(outputs[0].partitions[0].replicas))
-            _rewind(consumer, outputs, names.group)
-        elif len(set(bounds(consumer, (names.changelog, 0)))) == 1:
+    outputs = Topics(found).partitions(names.outputs)
+    # A commit would wait for ever for a group that it may not use.
+    cluster.group_offsets(names.group, outputs[:1], timeout=3 * TIMEOUT)
+    if names.changelog not in found:
+        cluster.create(names.changelog, 1, cluster.replicas(names.outputs[0]), _CHANGELOG_CONFIG)
+    with closing(cluster.clients.member(names.group)) as consumer:
+        if not Reader(consumer).bounds(Partition(names.changelog, 0)):
             _rewind(consumer, outputs, names.group)
 
 
-def _create(admin: AdminClient, name: str, replicas: int) -> None:
-    topic = NewTopic(name, num_partitions=1, replication_factor=replicas, config=_CHANGELOG_CONFIG)
+def _rewind(consumer: Consumer, outputs: Sequence[Partition], group: str) -> None:
+    since, reader = int(time.time() - KEPT_MINUTES * 60) * 1000, Reader(consumer)
+    offsets = [TopicPartition(*partition, reader.offset_since(partition, since)) for partition in outputs]
     try:
-        admin.create_topics([topic], request_timeout=TIMEOUT)[name].result()
-        log.info("created %s with 1 partition and %s", name, _CHANGELOG_CONFIG)
-        deadline = time.monotonic() + TIMEOUT
-        while name not in admin.list_topics(timeout=TIMEOUT).topics:
-            if time.monotonic() > deadline:
-                raise SetupError(f"{name} was created, but the brokers do not list it yet")
-            time.sleep(0.1)
-    except KafkaException as error:
-        raise SetupError(f"cannot create {name}: {error.args[0].str()}") from None
-
-
-def _rewind(consumer: Consumer, outputs: Sequence[TopicMetadata], group: str) -> None:
-    since = int(time.time() - KEPT_MINUTES * 60) * 1000
-    # Taken first, so that a record which arrives meanwhile is not passed over.
-    ends = {(t.topic, number): bounds(consumer, (str(t.topic), number))[1] for t in outputs for number in t.partitions}
-    try:
-        starts = consumer.offsets_for_times([TopicPartition(str(name), n, since) for name, n in ends], TIMEOUT)
-        offsets = [
-            TopicPartition(p.topic, p.partition, p.offset if p.offset >= 0 else ends[p.topic, p.partition])
-            for p in starts
-        ]
         for partition in consumer.commit(offsets=offsets, asynchronous=False) or ():
             if partition.error:
                 raise KafkaException(partition.error)

@@ -1,1 +1,1 @@
-"""The consumer group, micro-batches and the transaction."""
+"""The consumer loop: assignments, micro-batches and commits. What a batch means is up to a handler."""

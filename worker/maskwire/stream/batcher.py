@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from maskwire.records import Record
+from maskwire.core.records import Record
 from maskwire.settings.model import Batching
-from maskwire.stream.inlet import Fetched
+from maskwire.stream.consumer import Fetched
 
 _BYTES_PER_TOKEN = 4
 
@@ -16,7 +16,7 @@ def _tokens(record: Record | None) -> int:
 
 
 def by_weight(records: Iterable[Record], settings: Batching) -> Iterator[list[Record]]:
-    """Batches of records that are all at hand."""
+    """Cuts records that are all at hand into batches."""
     batch: list[Record] = []
     tokens = 0
     for record in records:
@@ -37,7 +37,7 @@ class Batcher:
         self.opened = 0.0
 
     def room(self) -> int:
-        """How many more records to read."""
+        """Gives how many more records to read."""
         full = self._tokens >= self._settings.max_tokens
         return 0 if full else max(0, self._settings.max_records - len(self._waiting))
 
@@ -48,9 +48,9 @@ class Batcher:
             self._waiting.append(item)
             self._tokens += _tokens(item.record)
 
-    def take(self, now: float, tagger_idle: bool) -> list[Fetched]:
-        """A full batch, or what has waited long enough. While the tagger is busy, waiting on costs nothing."""
-        if self.room() and not (tagger_idle and now >= self.opened + self._settings.max_wait_ms / 1000):
+    def take(self, now: float, handler_idle: bool) -> list[Fetched]:
+        """Gives a full batch, or what has waited long enough. While the handler is busy, waiting on costs nothing."""
+        if self.room() and not (handler_idle and now >= self.opened + self._settings.max_wait_ms / 1000):
             return []
         batch: list[Fetched] = []
         tokens = 0
@@ -58,8 +58,4 @@ class Batcher:
             batch.append(self._waiting.popleft())
             tokens += _tokens(batch[-1].record)
         self._tokens -= tokens
-        return [item for item in batch if item.claim.live]
-
-    def clear(self) -> None:
-        self._waiting.clear()
-        self._tokens = 0
+        return [item for item in batch if item.assignment.live]

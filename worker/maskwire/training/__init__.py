@@ -1,1 +1,1 @@
-"""Corpora, recipes, evaluation and export. The worker never imports this package."""
+"""Recipes and the training of models. The worker never imports this package."""

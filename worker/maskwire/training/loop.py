@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
-from maskwire.progress import progress_bar
+from maskwire.support.terminal import progress_bar
 
 log = logging.getLogger(__name__)
 B = TypeVar("B")

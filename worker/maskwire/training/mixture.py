@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from maskwire.core.errors import SetupError
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.taggers import encoding
 from maskwire.detect.words import WORD
-from maskwire.errors import SetupError
-from maskwire.resources import MODELS
-from maskwire.training.corpus import Example, read_corpus, read_texts
+from maskwire.evaluation.corpus import Example, read_corpus, read_texts
+from maskwire.support.resources import MODELS
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
 from maskwire.training.generator.messages import SLOT, Generator, Wording, read_wordings

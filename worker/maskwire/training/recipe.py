@@ -7,9 +7,9 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from maskwire.errors import SetupError
-from maskwire.resources import MODELS
-from maskwire.tomlfiles import Section, read_toml, validate
+from maskwire.core.errors import SetupError
+from maskwire.settings.toml import Section, read_toml, validate
+from maskwire.support.resources import MODELS
 
 RECIPES = MODELS / "recipes"
 _EMBEDDING = re.compile(r"words|characters|character-cnn|(vectors|flair|pooled|transformer):.+")

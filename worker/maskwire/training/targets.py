@@ -9,13 +9,13 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from maskwire.core.labels import CLASSES
+from maskwire.core.spans import Span
 from maskwire.detect.normalize import Normalized
-from maskwire.detect.spans import Span
 from maskwire.detect.taggers.encoding import LEXICON, WINDOW, Encoder
 from maskwire.detect.taggers.protocol import BEGINS
 from maskwire.detect.taggers.windows import length_batches, text_windows
-from maskwire.labels import CLASSES
-from maskwire.training.corpus import Example
+from maskwire.evaluation.corpus import Example
 
 _ANY_CLASS = 2 ** len(CLASSES) - 1
 _UNKNOWN = -1

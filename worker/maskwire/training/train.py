@@ -6,14 +6,14 @@ from pathlib import Path
 
 import torch
 
-from maskwire.errors import SetupError
-from maskwire.training.calibration import calibrate_folder
-from maskwire.training.export import write_model
+from maskwire.core.errors import SetupError
 from maskwire.training.loop import fit
 from maskwire.training.mixture import Mixture
-from maskwire.training.pretrained import starting_model
+from maskwire.training.native.calibration import calibrate_folder
+from maskwire.training.native.export import write_model
+from maskwire.training.native.pretrained import starting_model
+from maskwire.training.native.two_stage import large_stage, small_stage
 from maskwire.training.recipe import Recipe
-from maskwire.training.two_stage import large_stage, small_stage
 
 
 def train(
@@ -44,7 +44,7 @@ def train(
         write_model(model, recipe.decisions.escalate_threshold, output)
         calibrate_folder(output, mixture.held_out, recipe.decisions)
     elif recipe.flair:
-        from maskwire.training.flair_recipe import Files, train_flair
+        from maskwire.training.flair.train import Files, train_flair
 
         train_flair(recipe, recipe.flair, Files(data, validation, unlabelled, checkpoints, output), device)
     if not keep_checkpoints:

@@ -6,10 +6,10 @@ each rule linear in the length of the text, and a test holds them to it.
 
 from collections.abc import Collection, Sequence
 
+from maskwire.core.labels import CONTEXT
+from maskwire.core.spans import Span
 from maskwire.detect.rules import calendar, codes, contacts, digits, identifiers
 from maskwire.detect.rules.rule import RuleSet, blank, outline_of
-from maskwire.detect.spans import Span
-from maskwire.labels import CONTEXT
 
 _WORD_RULES = RuleSet(*contacts.RULES, *codes.WORD_RULES, calendar.WEEKDAY)
 _DIGIT_RULES = RuleSet(*identifiers.RULES, *calendar.RULES)

@@ -7,8 +7,8 @@ from itertools import pairwise
 import phonenumbers
 from stdnum import luhn
 
+from maskwire.core.spans import Span
 from maskwire.detect.rules.rule import BLANK, CERTAIN, LIKELY, POSSIBLE
-from maskwire.detect.spans import Span
 
 NET = "long-number"
 _SHORTEST = 7

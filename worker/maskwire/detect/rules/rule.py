@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from string import ascii_lowercase, ascii_uppercase
 
-from maskwire.detect.spans import Span, merge
+from maskwire.core.spans import Span, merge
 
 CERTAIN = 1.0
 LIKELY = 0.8

@@ -3,18 +3,21 @@
 import ctypes
 import importlib.util
 import logging
-import os
 import sys
-from pathlib import Path
 
-from maskwire.errors import SetupError
+from loky import cpu_count
+
+from maskwire.core.errors import SetupError
 
 log = logging.getLogger(__name__)
 _MOST_THREADS = 4
 
 
 def choose_device(wanted: str) -> str:
-    """`cpu` or `cuda`. Torch is imported only where a driver is installed, since that takes seconds."""
+    """Gives `cpu` or `cuda`. Raises SetupError if `cuda` is wanted and cannot be had.
+
+    Torch is imported only where a driver is installed, since that takes seconds.
+    """
     if wanted == "cpu":
         return "cpu"
     if not _driver_installed():
@@ -34,21 +37,8 @@ def choose_device(wanted: str) -> str:
 
 
 def usable_threads() -> int:
-    """Short texts gain little from more than a few."""
-    return min(usable_cores(), _MOST_THREADS)
-
-
-def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    """The cores that this process may use, within a container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        try:
-            quota, period = map(int, " ".join((cgroup / name).read_text() for name in names).split())
-        except (OSError, ValueError):
-            continue  # No quota in this version of cgroups.
-        if quota > 0:
-            cores = min(cores, quota // period)
-    return max(1, cores)
+    """Gives the cores that a container's quota allows, up to four: short texts gain little from more."""
+    return int(min(cpu_count(), _MOST_THREADS))
 
 
 def _driver_installed() -> bool:

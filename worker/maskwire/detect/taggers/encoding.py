@@ -7,6 +7,7 @@ import struct
 import unicodedata
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -78,33 +79,30 @@ class Encoded(NamedTuple):
         return rows, counts.tolist(), np.stack([ends - self.pieces[rows, LENGTH], ends], axis=1).astype(np.int32)
 
 
-class Encoder(dict[str, bytes]):
-    """Encodes texts. As a dictionary it remembers the rows of recent words, which keeps the loop in C."""
+class Encoder:
+    """Turns texts into a network's input. It remembers the rows of recent words."""
 
     def __init__(self, vocabulary: Sequence[str], lexicon: Lexicon) -> None:
         self.vocabulary = vocabulary
         self.lexicon = lexicon
         self._pieces = WordPiece({piece: index for index, piece in enumerate(vocabulary)}, unk_token="[UNK]")
-
-    def __repr__(self) -> str:
-        return "Encoder()"
+        self._cached_rows = lru_cache(_CACHE_SIZE)(self._rows)
 
     def encode(self, texts: Sequence[str]) -> Encoded:
-        rows = [b"".join(map(self.__getitem__, SPACED_WORD.findall(text.rstrip()))) for text in texts]
+        rows = [self._encode_text(text) for text in texts]
         pieces = np.frombuffer(b"".join(rows), np.int32).reshape(-1, 6)
         return Encoded(pieces, [len(text) // _ROW.size for text in rows])
 
-    def __missing__(self, spaced: str) -> bytes:
+    def _encode_text(self, text: str) -> bytes:
+        words = SPACED_WORD.findall(text.rstrip())
+        return b"".join([self._cached_rows(w) if len(w) <= _LONGEST_CACHED else self._rows(w) for w in words])
+
+    def _rows(self, spaced: str) -> bytes:
         word = spaced.lstrip()
         gap = NEW_LINE if "\n" in spaced else SPACED if len(spaced) > len(word) else GLUED
         kind, pieces, entry, familiarity = self._describe(word)
         rows = _ROW.pack(pieces[0], kind * 4 + gap, entry, len(spaced), len(word), familiarity)
-        rows += b"".join(_ROW.pack(piece, kind * 4 + INSIDE_WORD, entry, 0, 0, 0) for piece in pieces[1:])
-        if len(self) >= _CACHE_SIZE:
-            self.clear()
-        if len(spaced) <= _LONGEST_CACHED:
-            self[spaced] = rows
-        return rows
+        return rows + b"".join(_ROW.pack(piece, kind * 4 + INSIDE_WORD, entry, 0, 0, 0) for piece in pieces[1:])
 
     def _describe(self, word: str) -> tuple[int, list[int], int, int]:
         if word.isdigit():

@@ -12,14 +12,14 @@ import numpy as np
 import torch
 from flair.data import Sentence
 
+from maskwire.core.errors import SetupError
 from maskwire.detect.taggers.flair_parts import RecipeTagger, freeze_memory
-from maskwire.detect.taggers.protocol import COLUMNS, Calibration, Floats, Reading, to_readings
+from maskwire.detect.taggers.protocol import COLUMNS, Calibration, Floats, TokenScores, split_scores
 from maskwire.detect.taggers.simplify import Simplifier
 from maskwire.detect.taggers.tag_map import TagMap
 from maskwire.detect.taggers.torch_runner import budget_for
 from maskwire.detect.taggers.windows import Window, text_windows
 from maskwire.detect.words import word_bounds
-from maskwire.errors import SetupError
 
 WINDOW = 128
 LONGEST_WORD = 60
@@ -45,7 +45,7 @@ class FlairTagger:
         self._map = TagMap(["O" if tag in _BOOKKEEPING_TAGS else tag for tag in tags], label_map)
         self._budget = budget_for(device)
 
-    def tag(self, texts: Sequence[str]) -> list[Reading]:
+    def tag(self, texts: Sequence[str]) -> list[TokenScores]:
         bounds = [word_bounds(text) for text in texts]
         words = [
             text[start:end][:LONGEST_WORD] for text, found in zip(texts, bounds, strict=True) for start, end in found
@@ -54,7 +54,7 @@ class FlairTagger:
         scores = np.zeros((len(words), COLUMNS), np.float32)
         self._budget.score(text_windows(counts, WINDOW), partial(self._run, words), scores)
         flat = np.array([pair for found in bounds for pair in found], np.int32).reshape(-1, 2)
-        return [Reading(found) for found in to_readings(counts, flat, scores)]
+        return [TokenScores(found) for found in split_scores(counts, flat, scores)]
 
     def _run(self, words: list[str], batch: Sequence[Window]) -> list[Floats]:
         texts = [self._simplify(words[window.start : window.end]) for window in batch]

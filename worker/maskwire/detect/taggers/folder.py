@@ -8,10 +8,10 @@ from typing import Any
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from maskwire.core.errors import SetupError
+from maskwire.core.labels import LABELS
 from maskwire.detect.taggers.encoding import Encoder, Lexicon
 from maskwire.detect.taggers.protocol import Calibration
-from maskwire.errors import SetupError
-from maskwire.labels import LABELS
 
 FORMAT = 1
 MANIFEST = "manifest.json"

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-from maskwire.detect.taggers.protocol import COLUMNS, Calibration, Floats, Reading, to_readings
+from maskwire.core.errors import SetupError
+from maskwire.detect.taggers.protocol import COLUMNS, Calibration, Floats, TokenScores, split_scores
 from maskwire.detect.taggers.tag_map import TagMap
 from maskwire.detect.taggers.torch_runner import budget_for, place, to_device
 from maskwire.detect.taggers.windows import Window, text_windows
 from maskwire.detect.words import word_bounds
-from maskwire.errors import SetupError
 
 # These models learnt from single sentences, and miss more deep inside a long input.
 _WINDOW = 192
@@ -45,7 +45,7 @@ class HuggingFaceTagger:
         limit = min(self._tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512) - 2)
         self._window = min(_WINDOW, limit - len(self._before) - len(self._after))
 
-    def tag(self, texts: Sequence[str]) -> list[Reading]:
+    def tag(self, texts: Sequence[str]) -> list[TokenScores]:
         if not texts:
             return []
         encoded = self._tokenizer(list(texts), add_special_tokens=False, return_offsets_mapping=True, verbose=False)
@@ -53,15 +53,15 @@ class HuggingFaceTagger:
         lengths = [len(ids) for ids in encoded["input_ids"]]
         scores = np.zeros((len(tokens), COLUMNS), np.float32)
         self._budget.score(text_windows(lengths, self._window), partial(self._run, tokens), scores)
-        readings = []
+        scored = []
         for text, offsets, rows in zip(
             texts, encoded["offset_mapping"], np.split(scores, np.cumsum(lengths)[:-1]), strict=True
         ):
             bounds = np.array(word_bounds(text) if offsets else [], np.int32).reshape(-1, 2)
             # Such models are trained on a word's first token only.
             first = np.searchsorted([end for _, end in offsets], bounds[:, 0], "right").clip(max=len(offsets) - 1)
-            readings.append(Reading(to_readings([len(bounds)], bounds, rows[first])[0]))
-        return readings
+            scored.append(TokenScores(split_scores([len(bounds)], bounds, rows[first])[0]))
+        return scored
 
     def _run(self, tokens: list[int], batch: Sequence[Window]) -> Floats:
         inputs = [self._before + tokens[window.start : window.end] + self._after for window in batch]

@@ -5,29 +5,29 @@ import math
 from functools import partial
 from pathlib import Path
 
+from maskwire.core.errors import SetupError
 from maskwire.detect.taggers.devices import choose_device, usable_threads
 from maskwire.detect.taggers.folder import MANIFEST, ModelFolder
 from maskwire.detect.taggers.native import NativeTagger
 from maskwire.detect.taggers.protocol import Tagger
-from maskwire.errors import SetupError
-from maskwire.extras import needs_extra
-from maskwire.resources import SHIPPED_MODEL
 from maskwire.settings.model import Settings, TaggerSettings
+from maskwire.support.extras import needs_extra
+from maskwire.support.resources import SHIPPED_MODEL
 
 log = logging.getLogger(__name__)
 FLAIR_FILE = "flair-model.pt"
 
 
-def load_tagger(settings: Settings) -> Tagger:
-    """`model` is `default`, a model folder, a Flair `.pt` file, or a name on Hugging Face."""
-    tagger = _load(settings.model, choose_device(settings.device), settings.tagger, settings.profile == "fast")
+def load_tagger(settings: Settings, default_threads: int | None = None) -> Tagger:
+    """Loads the model that the settings name, which takes seconds and may download it. Raises SetupError."""
+    threads = settings.tagger.threads or default_threads or usable_threads()
+    tagger = _load(settings.model, choose_device(settings.device), threads, settings.tagger, settings.profile == "fast")
     log.info("tagging with model %s on device %s", tagger.version, tagger.device)
     return tagger
 
 
-def _load(model: str, device: str, settings: TaggerSettings, fast: bool) -> Tagger:
+def _load(model: str, device: str, threads: int, settings: TaggerSettings, fast: bool) -> Tagger:
     path = SHIPPED_MODEL if model == "default" else Path(model).expanduser()
-    threads = settings.threads or usable_threads()
     if model == "default" or (path / MANIFEST).exists():
         return _load_native(ModelFolder(path), device, threads, math.inf if fast else settings.escalate_threshold)
     if fast:

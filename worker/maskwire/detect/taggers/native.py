@@ -6,11 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
+from maskwire.core.labels import PERSONAL_COLUMNS
 from maskwire.detect.taggers.encoding import FAMILIAR, FAMILIARITY, GLUED, LEXICON, SHAPE, UNFAMILIAR, WINDOW, Encoded
 from maskwire.detect.taggers.folder import ModelFolder
-from maskwire.detect.taggers.protocol import COLUMNS, Floats, Integers, Reading, to_readings
+from maskwire.detect.taggers.protocol import COLUMNS, Floats, Integers, TokenScores, split_scores
 from maskwire.detect.taggers.windows import TokenBudget, Window, padded_rows, text_windows
-from maskwire.labels import PERSONAL_COLUMNS
 
 _LARGE_SHARE = 0.7
 _CONTEXT_DOUBT = 0.1
@@ -38,7 +38,7 @@ class NativeTagger:
         self._runners = {stage: open_stage(folder, stage) for stage in stages}
         self.version = folder.version + "-fast" * (len(stages) == 1)
 
-    def tag(self, texts: Sequence[str]) -> list[Reading]:
+    def tag(self, texts: Sequence[str]) -> list[TokenScores]:
         encoded = self._encoder.encode(texts)
         first_rows, counts, bounds = encoded.words()
         windows = text_windows(encoded.lengths, WINDOW)
@@ -48,7 +48,7 @@ class NativeTagger:
         reached = doubt.cumsum().tolist()
         if unsure := [w for w in windows if reached[w.keep_end] - reached[w.keep_start] >= self._escalate]:
             scores += _LARGE_SHARE * (self._score("large", encoded, unsure, scores.copy()) - scores)
-        return list(map(Reading, to_readings(counts, bounds, scores[first_rows]), _foreign(encoded, scores)))
+        return list(map(TokenScores, split_scores(counts, bounds, scores[first_rows]), _foreign(encoded, scores)))
 
     def _score(self, stage: str, encoded: Encoded, windows: list[Window], into: Floats) -> Floats:
         runner = self._runners[stage]

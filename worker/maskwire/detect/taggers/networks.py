@@ -1,4 +1,4 @@
-"""Maskwire's two networks in torch, for training and for the GPU. `training/graphs.py` mirrors them in ONNX.
+"""Maskwire's two networks in torch, for training and for the GPU. `training/native/graphs.py` mirrors them in ONNX.
 
 Both take padded pieces [batch, length, 3] with their lengths, and give logits [batch, length, COLUMNS].
 """

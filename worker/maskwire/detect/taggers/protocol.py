@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from maskwire.labels import CLASSES, PERSONAL_COLUMNS
+from maskwire.core.labels import CLASSES, PERSONAL_COLUMNS
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int32]
@@ -34,7 +34,7 @@ class ScoredWord(NamedTuple):
 _new_word = partial(tuple.__new__, ScoredWord)
 
 
-class Reading(NamedTuple):
+class TokenScores(NamedTuple):
     """The words that may be part of an entity, and the chance that the text is in an unknown language."""
 
     words: list[ScoredWord]
@@ -56,11 +56,14 @@ class Tagger(Protocol):
     device: str
     calibration: Calibration
 
-    def tag(self, texts: Sequence[str]) -> list[Reading]:
-        """Read each normalized text whole. A reading does not depend on the other texts. One thread at a time."""
+    def tag(self, texts: Sequence[str]) -> list[TokenScores]:
+        """Scores the words of each normalized text, whatever the other texts are.
+
+        It blocks, serves one thread at a time, and raises whatever its runtime does.
+        """
 
 
-def to_readings(word_counts: Sequence[int], bounds: Integers, scores: Floats) -> list[list[ScoredWord]]:
+def split_scores(word_counts: Sequence[int], bounds: Integers, scores: Floats) -> list[list[ScoredWord]]:
     """Share out the rows of a batch, one for each word, among its texts."""
     likely = np.flatnonzero(~(scores[:, 0] > 1 - _NEGLIGIBLE))
     rows = scores[likely]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from maskwire.core.errors import SetupError
+from maskwire.core.labels import CLASSES, our_label, split_tag
 from maskwire.detect.taggers.protocol import BEGINS, COLUMNS, Floats
-from maskwire.errors import SetupError
-from maskwire.labels import CLASSES, our_label, split_tag
 
 
 class TagMap:

@@ -4,8 +4,8 @@ import csv
 from collections import defaultdict
 from pathlib import Path
 
-from maskwire.resources import MODELS
-from maskwire.textfiles import open_text
+from maskwire.support.resources import MODELS
+from maskwire.support.textfiles import open_text
 
 PUBLIC_LISTS = ("given_names", "surnames", "cities", "brands")
 

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from maskwire.errors import SetupError
-from maskwire.labels import LABELS
-from maskwire.training.corpus import IGNORE, Example, Part
+from maskwire.core.errors import SetupError
+from maskwire.core.labels import LABELS
+from maskwire.evaluation.corpus import IGNORE, Example, Part
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
 from maskwire.training.generator.noise import misspell, recase, roughen

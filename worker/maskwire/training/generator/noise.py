@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from maskwire.training.corpus import Part
+from maskwire.evaluation.corpus import Part
 from maskwire.training.generator.dice import Dice
 
 _NAMED = ("PERSON", "LOCATION", "ORGANIZATION")

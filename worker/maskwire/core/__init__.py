@@ -1,0 +1,1 @@
+"""The words that every package shares: errors, labels, spans, values and records."""

@@ -1,0 +1,88 @@
+"""`maskwire inspect`: samples live topics, and prints what their fields hold."""
+
+import math
+from collections import Counter, defaultdict
+from contextlib import closing
+
+from rich.console import Console
+from rich.table import Table
+
+from maskwire.codecs.choose import codec_for
+from maskwire.core.errors import SetupError
+from maskwire.core.records import Partition, Topics
+from maskwire.kafka.clients import Clients
+from maskwire.kafka.cluster import Cluster
+from maskwire.kafka.reader import Reader
+from maskwire.operations.survey import Survey
+from maskwire.pipeline.masker import Masker
+from maskwire.settings.model import Settings
+from maskwire.support.terminal import printable, progress_bar
+
+_SECONDS_A_DAY = 86_400
+_BATCH_RECORDS = 256
+
+
+def inspect_topics(settings: Settings, sample: int) -> None:
+    """Reads the newest `sample` records of each input, and prints a report and a draft. Raises SetupError."""
+    clients = Clients.of(settings)
+    topics = Topics(Cluster(clients).describe(settings.input))
+    for name in settings.input:
+        if name not in topics.by_name:
+            raise SetupError(f"the input topic {name} does not exist on {settings.bootstrap_servers}")
+        masker = Masker.load(settings, name)
+        survey = Survey(masker, codec_for(masker.policy.format, settings.registry))
+        with closing(Reader(clients.reader())) as reader:
+            _report(name, survey, _sample(reader, topics.partitions([name]), sample, survey))
+
+
+def _sample(reader: Reader, partitions: list[Partition], size: int, survey: Survey) -> tuple[float, float]:
+    """Fills the survey. Returns the records a second, and the seconds that the sample spans."""
+    times: defaultdict[int, list[int]] = defaultdict(list)
+    held = {partition: reader.bounds(partition) for partition in partitions}
+    share = size / max(1, sum(map(len, held.values())))
+    newest = {partition: offsets[-math.ceil(len(offsets) * share) :] for partition, offsets in held.items()}
+    with progress_bar("sampling", size) as advance:
+        for records in reader.read(newest, _BATCH_RECORDS):
+            survey.add(records)
+            advance(len(records))
+            for record in records:
+                times[record.partition].append(record.timestamp)
+    spans = {partition: (max(stamps) - min(stamps)) / 1000 for partition, stamps in times.items()}
+    rate = sum((len(times[partition]) - 1) / seconds for partition, seconds in spans.items() if seconds)
+    return rate, max(spans.values(), default=0)
+
+
+def _report(name: str, survey: Survey, pace: tuple[float, float]) -> None:
+    if not survey.sampled:
+        print(f"{name} is empty")
+        return
+    table = Table("field", "values", "labels", "unsure", title=f"{name}: {survey.sampled} records")
+    for column in table.columns:
+        column.overflow = "fold"
+    shown = survey.usual_fields()
+    for path, report in shown.items():
+        table.add_row(
+            printable(path or "(value)"),
+            _counted(report.treatments, "\n"),
+            _counted(report.labels, "\n"),
+            str(report.unsure),
+        )
+    Console(markup=False, highlight=False).print(table)
+    if rare := len(survey.fields) - len(shown):
+        print(f"rare fields, not shown: {rare}")
+    print(f"dead letters: {_counted(survey.bad) or 'none'}")
+    share, (rate, seconds) = survey.unsure / survey.sampled, pace
+    print(f"unsure: {survey.unsure} of {survey.sampled} ({share:.1%})")
+    if rate:
+        daily = rate * _SECONDS_A_DAY
+        print(
+            f"forecast: {share * daily:,.0f} held a day before any cap, of {daily:,.0f}, at the pace "
+            f"of {seconds:,.0f} s of traffic"
+        )
+    else:
+        print("forecast: none, since the sample's timestamps give no pace")
+    print(f"\n# A draft for {name}. Every other value is examined.\n{survey.draft()}")
+
+
+def _counted(counts: Counter[str], separator: str = ", ") -> str:
+    return separator.join(f"{count} {name}" for name, count in counts.most_common())

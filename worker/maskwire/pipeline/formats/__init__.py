@@ -1,0 +1,1 @@
+"""The records that Maskwire stores in Kafka, written and read. `docs/records.md` describes them."""

@@ -1,0 +1,1 @@
+"""What becomes of held events: first verdicts, releases, expiry and approved wordings."""

@@ -1,0 +1,1 @@
+"""Wires a process together: the worker, a replay, probes and the demo."""

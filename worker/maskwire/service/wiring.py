@@ -1,0 +1,51 @@
+"""What a worker and a replay both need: pipelines that know the approved wordings, and loops with their clients."""
+
+import uuid
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+
+from maskwire.core.records import Topics
+from maskwire.kafka.cluster import Cluster
+from maskwire.kafka.offsets import GroupOffsets
+from maskwire.kafka.reader import Reader
+from maskwire.review.queue.wording_feed import WordingFeed
+from maskwire.service.hold_cap import HoldCap
+from maskwire.service.pool import AnyPipeline, PipelinePool
+from maskwire.settings.model import Settings
+from maskwire.stream.commit import AtLeastOnce, Committer
+from maskwire.stream.loop import Loop, LoopConfig
+from maskwire.stream.transaction import Transactions
+from maskwire.support.threads import Stop
+
+
+class Wiring(ExitStack):
+    """Leaving it closes the readers that it has made."""
+
+    def __init__(
+        self, settings: Settings, cluster: Cluster, topics: Topics, pipelines: Sequence[AnyPipeline], stop: Stop
+    ) -> None:
+        super().__init__()
+        self.settings, self.cluster, self.topics, self.stop = settings, cluster, topics, stop
+        self.pool = PipelinePool(pipelines, settings.batch, settings.tagger.timeout_seconds)
+        self.anonymize = HoldCap(self.pool.process, settings.limits.max_held_per_minute).handle
+
+    def reader(self) -> Reader:
+        return self.enter_context(closing(Reader(self.cluster.clients.reader(), self.stop)))
+
+    def load_wordings(self) -> WordingFeed:
+        """Blocks until the pipelines have every wording approved so far."""
+        feed = WordingFeed(self.reader(), self.pool.update_wordings)
+        feed.catch_up(self.topics.partitions([self.settings.wordings]))
+        return feed
+
+    def loop(self, config: LoopConfig, offsets: GroupOffsets, transactional: bool = True) -> Loop:
+        """Blocks until transactions can begin, which aborts what a predecessor of the same name left open."""
+        clients, written = self.cluster.clients, [self.topics[name] for name in self.settings.written]
+        consumer = clients.member(offsets.group)
+        committer: Committer
+        if transactional and self.settings.delivery == "exactly-once":
+            name = f"{offsets.group}-{self.settings.instance or uuid.uuid4().hex}"
+            committer = Transactions(lambda: clients.producer(written, name), self.stop, clients.transaction_seconds)
+        else:
+            committer = AtLeastOnce(clients.producer(written), consumer)
+        return Loop(config, consumer, offsets, committer, self.stop)

@@ -1,0 +1,1 @@
+"""Plumbing with nothing of Maskwire in it: files, logs, threads and the terminal."""

@@ -1,0 +1,24 @@
+"""What is shown on a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+
+@contextmanager
+def progress_bar(description: str, total: float | None, wanted: bool = True) -> Iterator[Callable[[float], None]]:
+    """Yields the function that advances a bar on standard error. Off a terminal, there is none."""
+    if not (wanted and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        yield partial(progress.advance, progress.add_task(description, total=total))
+
+
+def printable(text: str) -> str:
+    """Gives the text with a dot for each control character, so that it cannot steer the terminal."""
+    return "".join(character if character.isprintable() else "·" for character in text)

@@ -1,0 +1,1 @@
+"""Trains Flair taggers and their embeddings."""

@@ -1,0 +1,62 @@
+"""Runs a recipe that has a `[flair]` section."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+from maskwire.core.errors import SetupError
+from maskwire.core.labels import LABELS
+from maskwire.detect.taggers.simplify import Simplifier
+from maskwire.evaluation.corpus import Example, read_corpus
+from maskwire.training.flair.domain import domain_file, read_messages
+from maskwire.training.flair.epochs import Trainer
+from maskwire.training.flair.network import build_tagger, save_tagger, use_device
+from maskwire.training.flair.passages import Passage, passages_of
+from maskwire.training.mixture import Mixture
+from maskwire.training.recipe import FlairNetwork, Recipe
+
+log = logging.getLogger(__name__)
+
+
+class Files(NamedTuple):
+    data: Path | None
+    validation: Path | None
+    unlabelled: Path | None
+    checkpoints: Path
+    output: Path
+
+
+def train_flair(recipe: Recipe, settings: FlairNetwork, files: Files, device: str) -> None:
+    use_device(device)
+    if files.validation:
+        whole = tuple(source.model_copy(update={"held_out": 0.0}) for source in recipe.sources)
+        mixture = Mixture(recipe.model_copy(update={"sources": whole}), files.data)
+        validation = passages_of(read_corpus(files.validation, recipe.label_map))
+    else:
+        mixture = Mixture(recipe, files.data)
+        validation = passages_of(example for examples in mixture.held_out.values() for example in examples)
+    if not any(passage.entities for passage in validation):
+        log.warning("no validation message has an entity, so training will not stop early")
+
+    def passages(epoch: int) -> list[Passage]:
+        return passages_of(mixture.draw(f"flair {epoch}", round(mixture.examples_per_epoch())))
+
+    if not (sample := passages(0)):
+        raise SetupError("the training messages hold no words")
+    settings = _with_domain_models(recipe, settings, mixture, files)
+    tagger = build_tagger(settings, LABELS, sample, recipe.seed)
+    Trainer(tagger, settings, passages, validation, recipe.seed).fit(files.checkpoints)
+    save_tagger(tagger, files.output)
+
+
+def _with_domain_models(recipe: Recipe, settings: FlairNetwork, mixture: Mixture, files: Files) -> FlairNetwork:
+    if not (names := settings.domain_names()):
+        return settings
+    messages = [Example("", text) for text in read_messages(files.unlabelled)] if files.unlabelled else []
+    if not messages and not mixture.unlabelled:
+        raise SetupError("this recipe learns embeddings from your own messages, and needs --unlabelled")
+    simplify = Simplifier(settings.lowercase, settings.expand_contractions)
+    texts = [simplify(passage.words).tokens for passage in passages_of([*messages, *mixture.unlabelled])]
+    return settings.with_weights(
+        {name: str(domain_file(name, texts, recipe.domain, recipe.seed, files.checkpoints)) for name in names}
+    )

@@ -1,0 +1,1 @@
+"""Trains and exports Maskwire's own model."""
