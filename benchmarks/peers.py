@@ -108,7 +108,7 @@ def main(name, command, *flags):
     log_to_standard_error()
     settings = load_settings(flags={k[2:].replace("-", "_"): v for k, v in zip(flags[::2], flags[1::2], strict=True)})
     cluster = Cluster(Clients.of(settings))
-    topics = prepare_topics(cluster, settings)
+    topics = prepare_topics(cluster, settings, settings.state)
     pipeline = PeerPipeline(find, topics[settings.output])
     work(Wiring(settings, cluster, topics, [pipeline], stop_on_signal()), Probes(settings))
 

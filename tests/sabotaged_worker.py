@@ -8,7 +8,7 @@ With NO_TRANSACTION set, records and offsets are written separately, as a worker
 import os
 import signal
 
-from confluent_kafka import Consumer, KafkaException, Producer
+from confluent_kafka import Consumer, Producer
 
 from maskwire.cli import main
 from maskwire.kafka import clients
@@ -26,9 +26,9 @@ def strike(trigger, blow):
 class SabotagedProducer(Producer):
     produced = False
 
-    def produce(self, *arguments, **options):
-        self.produced = True
-        super().produce(*arguments, **options)
+    def produce(self, topic, *arguments, **options):
+        self.produced |= not topic.endswith(".state")
+        super().produce(topic, *arguments, **options)
 
     def send_offsets_to_transaction(self, offsets, membership):
         produced, self.produced = self.produced, False
@@ -51,15 +51,12 @@ class PlainProducer(SabotagedProducer):
         self.group = config.get("transactional.id", "").rpartition("-")[0]
 
     def send_offsets(self, offsets, membership):
-        try:
-            consumers[self.group].commit(offsets=offsets, asynchronous=False)
-        except KafkaException as error:
-            print(error)
+        consumers[self.group].commit(offsets=offsets, asynchronous=False)
 
     def init_transactions(self, *_):
         pass
 
-    begin_transaction = commit_transaction = init_transactions
+    begin_transaction = commit_transaction = abort_transaction = init_transactions
 
 
 class RememberedConsumer(Consumer):

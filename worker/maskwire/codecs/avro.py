@@ -3,6 +3,7 @@
 import io
 import json
 import uuid
+from collections.abc import Callable
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any, cast
@@ -31,12 +32,28 @@ _PLAIN_TYPES: dict[str, Any] = {
 }
 
 
+def _leniently(convert: Callable[..., Any]) -> Callable[..., Any]:
+    """Producers write `Long.MAX_VALUE` for "never" and "" for no UUID, and Python's types can hold neither."""
+
+    def read(raw: Any, schema: dict[str, Any], *more: Any) -> Any:
+        try:
+            return convert(raw, schema, *more)
+        except (ValueError, ArithmeticError, OSError):
+            # A number that is no time is kept as an enum's value is. A string or bytes are examined.
+            return Symbol((schema["type"], raw)) if isinstance(raw, int) else raw
+
+    return read
+
+
+fastavro.read.LOGICAL_READERS.update({name: _leniently(read) for name, read in fastavro.read.LOGICAL_READERS.items()})
+
+
 class AvroReader:
     def __init__(self, schema: str, references: dict[str, str]) -> None:
         self._named: dict[str, Any] = {}
         for text in references.values():
-            fastavro.parse_schema(json.loads(text), self._named)
-        parsed = json.loads(schema) if schema.lstrip()[:1] in '{["' else schema
+            fastavro.parse_schema(_without_defaults(json.loads(text)), self._named)
+        parsed = _without_defaults(json.loads(schema)) if schema.lstrip()[:1] in '{["' else schema
         # References are looked up only inside a record, so every schema is read as the one field of one.
         wrapper = {"type": "record", "name": "MaskwireWrapper", "fields": [{"name": "value", "type": parsed}]}
         self._wrapper = cast(Any, fastavro.parse_schema(wrapper, self._named))
@@ -97,8 +114,9 @@ class AvroReader:
         branches: list[dict[str, Any]] = union["branches"]
         if isinstance(value, Struct | Symbol):
             name = value.value[0] if isinstance(value, Symbol) else type(value).__name__
-            return next(branch for branch in branches if branch.get("name") == name)
+            return next(branch for branch in branches if branch.get("name", branch["type"]) == name)
         fitting = [branch for branch in branches if _python_type(branch) is type(value)]
+        fitting = fitting or [branch for branch in branches if _PLAIN_TYPES.get(branch["type"]) is type(value)]
         # The wider of int and long, and of float and double.
         return max(fitting or branches[:1], key=lambda branch: branch["type"] in ("long", "double", "bytes"))
 
@@ -113,6 +131,8 @@ class AvroReader:
             return {f["name"]: self._conform(f["type"], (value or {}).get(f["name"])) for f in schema["fields"]}
         if kind == "enum":
             return value.value[1] if value else schema.get("default", schema["symbols"][0])
+        if isinstance(value, Symbol):
+            return value.value[1]
         if value is None:
             value = uuid.UUID(int=0) if _python_type(schema) is uuid.UUID else _ZEROS.get(kind, 0)
         if kind == "array":
@@ -120,6 +140,14 @@ class AvroReader:
         if kind == "map":
             return {key: self._conform(schema["values"], item) for key, item in value.items()}
         return _fit(schema, value)
+
+
+def _without_defaults(schema: Any) -> Any:
+    """A writer's defaults are never used, and many do not fit their field's type, which fastavro would refuse."""
+    if isinstance(schema, dict):
+        is_enum = schema.get("type") == "enum"
+        return {key: _without_defaults(part) for key, part in schema.items() if key != "default" or is_enum}
+    return [_without_defaults(part) for part in schema] if isinstance(schema, list) else schema
 
 
 def _python_type(schema: dict[str, Any]) -> Any:

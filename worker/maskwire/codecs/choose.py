@@ -6,7 +6,7 @@ from maskwire.codecs.protocol import Codec, JsonCodec, TextCodec
 from maskwire.support.extras import needs_extra
 
 
-def codec_for(plain_format: str, registry: Mapping[str, str]) -> Codec:
+def codec_for(plain_format: str, registry: Mapping[str, str], topic: str) -> Codec:
     """Gives the codec for `json` or `text` values, which also reads framed ones if there are `registry` settings.
 
     Raises SetupError if those settings are wrong, or the `registry` extra is not installed.
@@ -17,4 +17,4 @@ def codec_for(plain_format: str, registry: Mapping[str, str]) -> Codec:
     with needs_extra("registry", "a Schema Registry"):
         from maskwire.codecs.registry import RegistryCodec
 
-        return RegistryCodec(registry, plain)
+        return RegistryCodec(registry, topic, plain)

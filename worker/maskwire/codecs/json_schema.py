@@ -5,33 +5,17 @@ import math
 import random
 import re
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
-import re2
-from jsonschema import Draft7Validator, ValidationError, validators
-from referencing import Registry, Resource
-from referencing.jsonschema import DRAFT7
+from jsonschema import ValidationError
 
+from maskwire.codecs.json_validator import STAND_IN_BY_FORMAT, distinct, validator_for
 from maskwire.codecs.json_values import decode_text, dump_json, parse_json
 from maskwire.codecs.protocol import Decoded
 from maskwire.core.errors import BadInputError
 from maskwire.core.values import Event, Struct
 
-_BY_FORMAT = {
-    "email": "masked@example.com",
-    "idn-email": "masked@example.com",
-    "uri": "https://example.com/",
-    "uri-reference": "https://example.com/",
-    "iri": "https://example.com/",
-    "hostname": "example.com",
-    "ipv4": "0.0.0.0",
-    "ipv6": "::",
-    "date": "1970-01-01",
-    "time": "00:00:00Z",
-    "date-time": "1970-01-01T00:00:00Z",
-    "uuid": "00000000-0000-0000-0000-000000000000",
-}
 _EMPTY: tuple[Any, ...] = (None, "", 0, False, [], {})
 _MOST_PASSES = 8
 _MISSING = object()
@@ -40,13 +24,7 @@ _MISSING = object()
 class JsonSchemaReader:
     def __init__(self, schema: str, references: dict[str, str]) -> None:
         root, named = json.loads(schema), {name: json.loads(text) for name, text in references.items()}
-        # A schema's links are never fetched: only what the registry gave is known.
-        known: Any = Registry().with_resources((n, Resource.from_contents(s, DRAFT7)) for n, s in named.items())
-        kind = validators.validator_for(root, Draft7Validator)
-        checked = validators.extend(
-            kind, {"format": _check_format, "pattern": _check_pattern, "uniqueItems": _check_unique}
-        )  # type: ignore[no-untyped-call]
-        self._validator = checked(root, registry=known, format_checker=kind.FORMAT_CHECKER)
+        self._validator = validator_for(root, named)
         self._declared = set(_declared_names([root, *named.values()]))
 
     def decode(self, payload: bytes) -> Decoded:
@@ -88,7 +66,7 @@ class JsonSchemaReader:
                 if inner.relative_schema_path[0] == branch:
                     self._mend(box, original, inner)
         elif error.validator == "uniqueItems" and isinstance(value, list):
-            value[:] = _distinct(value)
+            value[:] = distinct(value)
         elif value is _MISSING:
             return
         elif error.validator == "required" and isinstance(before, dict):
@@ -107,40 +85,6 @@ class JsonSchemaReader:
                     break
 
 
-def _check_format(validator: Any, name: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    """jsonschema checks most formats only with more packages, but a placeholder is none of them."""
-    if isinstance(instance, str) and name in _BY_FORMAT:
-        is_ours = not instance or re.search(r"^<|^\*|^k\d\d_|<[A-Z]", instance)
-        if is_ours or not validator.format_checker.conforms(instance, name):
-            yield ValidationError("the format does not hold")
-
-
-def _check_pattern(_: Any, pattern: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    if isinstance(instance, str) and not _compiled(pattern).search(instance.encode(errors="replace").decode()):
-        yield ValidationError("the pattern does not match")
-
-
-@lru_cache(maxsize=1000)
-def _compiled(pattern: str) -> Any:
-    """RE2 where it can, since a placeholder is just what sets a loose pattern backtracking."""
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        return re2.compile(pattern, options)
-    except re2.error:
-        return re.compile(pattern)
-
-
-def _check_unique(_: Any, wanted: bool, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    """In linear time, which jsonschema's own check is not."""
-    if wanted and isinstance(instance, list) and len(_distinct(instance)) < len(instance):
-        yield ValidationError("items repeat")
-
-
-def _distinct(items: list[Event]) -> list[Event]:
-    return list({json.dumps(item, sort_keys=True, default=str): item for item in items}.values())
-
-
 def _is_other_branch(error: ValidationError, original: list[Event]) -> bool:
     before = _at(original, [0, *error.absolute_path])
     if error.validator == "required":
@@ -152,7 +96,7 @@ def _is_other_branch(error: ValidationError, original: list[Event]) -> bool:
 def _stand_ins(masked: Any, before: Any, schema: dict[str, Any]) -> Iterator[Any]:
     """None holds more of the original than its length and punctuation. Those for a pseudonym still join."""
     if isinstance(masked, str):
-        yield from [_BY_FORMAT[schema["format"]]] if schema.get("format") in _BY_FORMAT else []
+        yield from [STAND_IN_BY_FORMAT[schema["format"]]] if schema.get("format") in STAND_IN_BY_FORMAT else []
         yield masked[: schema.get("maxLength")].ljust(schema.get("minLength", 0), "*")
         literal = re.match(r"\^(\w*)(?![?*{])", schema.get("pattern", ""))
         prefix = literal[1] if literal and "|" not in schema["pattern"] else ""

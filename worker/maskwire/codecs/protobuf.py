@@ -3,7 +3,8 @@
 import base64
 import io
 import re
-from functools import partial
+from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any
 
 from confluent_kafka.schema_registry.common.protobuf import _init_pool, _is_builtin
@@ -11,6 +12,7 @@ from confluent_kafka.schema_registry.serde import SchemaId
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory, unknown_fields
 from google.protobuf.descriptor import FieldDescriptor
 
+from maskwire.codecs.proto_source import compile_sources
 from maskwire.codecs.protocol import Decoded
 from maskwire.core.errors import BadInputError
 from maskwire.core.values import Event, Struct, Symbol
@@ -18,6 +20,8 @@ from maskwire.core.values import Event, Struct, Symbol
 # Fields that the schema does not list appear as bytes under this name, so `keep` can name them.
 UNKNOWN = "_unknown"
 _JSON_LIKE = ("google.protobuf.Struct", "google.protobuf.Value", "google.protobuf.ListValue")
+_ROOT = "maskwire-root.proto"
+_BASE64 = re.compile(r"[A-Za-z0-9+/=\s]*")
 _TIMESTAMP = "google.protobuf.Timestamp"
 _WRAPPERS = "google/protobuf/wrappers.proto"
 _TYPE_URL = re.compile(r"type\.googleapis\.com/[A-Za-z_][\w.]{0,200}")
@@ -35,13 +39,15 @@ def split_indexes(after_id: bytes) -> tuple[list[int], int]:
 
 class ProtobufReader:
     def __init__(self, schema: str, references: dict[str, str]) -> None:
+        """Each text is a descriptor in base64, or else source text."""
+        texts = {name: text for name, text in references.items() if not _is_builtin(name)} | {_ROOT: schema}
+        files = {name: _from_base64(name, text) for name, text in texts.items() if _BASE64.fullmatch(text)}
+        if sources := {name: text for name, text in texts.items() if name not in files}:
+            files |= {file.name: file for file in compile_sources(sources, [*_builtins(), *files.values()])}
         self._pool = descriptor_pool.DescriptorPool()
-        _init_pool(self._pool)
-        for name, text in {**references, "maskwire-root.proto": schema}.items():
-            self._file = descriptor_pb2.FileDescriptorProto.FromString(base64.b64decode(text))
-            self._file.name = name
-            if not _is_builtin(name):
-                self._pool.Add(self._file)
+        self._file = files[_ROOT]
+        for file in (*_builtins(), *(files[name] for name in texts)):
+            self._pool.Add(file)
 
     def decode(self, payload: bytes, indexes: list[int]) -> Decoded:
         if min(indexes) < 0:
@@ -54,6 +60,21 @@ class ProtobufReader:
         kind = message_factory.GetMessageClass(self._pool.FindMessageTypeByName(".".join(filter(None, names))))
         unknown: set[bytes] = set()
         return Decoded(_to_event(kind.FromString(payload), unknown), partial(_encode, kind, unknown))
+
+
+def _from_base64(name: str, text: str) -> Any:
+    file = descriptor_pb2.FileDescriptorProto.FromString(base64.b64decode(text))
+    file.name = name
+    return file
+
+
+@cache
+def _builtins() -> list[Any]:
+    """The files that a schema may import without a reference, as Confluent's own deserializer knows them."""
+    files: list[bytes] = []
+    recorder: Any = SimpleNamespace(AddSerializedFile=files.append)
+    _init_pool(recorder)
+    return [descriptor_pb2.FileDescriptorProto.FromString(file) for file in files]
 
 
 def _to_event(message: Any, unknown: set[bytes]) -> Event:

@@ -1,6 +1,7 @@
 """Text as detection sees it, with a way back to the offsets of the original."""
 
 import html
+import math
 import re
 import unicodedata
 from bisect import bisect_left
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
+from maskwire.core.errors import BadInputError
 from maskwire.core.spans import Span
 
 _ESCAPE = (
@@ -40,13 +42,14 @@ class Normalized:
 
     __slots__ = ("_ends", "_stand_ins", "_starts", "text")
 
-    def __init__(self, original: str) -> None:
+    def __init__(self, original: str, longest: float = math.inf) -> None:
+        """Raises BadInputError as soon as the text has grown past `longest`: one character can stand for eighteen."""
         self.text = original
         self._starts: list[int] = []
         self._ends: list[int] = []
         self._stand_ins: list[int] = []
         if _HINT.search(original) and _SUSPECT.search(original):
-            self._rewrite(original)
+            self._rewrite(original, longest)
         if len(self.text) >= _SHORTEST_WITH_REPETITION and _REPETITION.search(self.text):
             self._shorten_repetitions()
 
@@ -65,9 +68,11 @@ class Normalized:
         """Whether the span stands for a repetition that was cut short."""
         return bisect_left(self._stand_ins, span.start) < bisect_left(self._stand_ins, span.end)
 
-    def _rewrite(self, original: str) -> None:
+    def _rewrite(self, original: str, longest: float) -> None:
         characters: list[str] = []
         for start, end, plain in _pieces(original):
+            if len(characters) > longest:
+                raise BadInputError("too-large", "its texts grow to more than twice their length when normalized")
             if plain is None:
                 characters += original[start:end]
                 self._starts += range(start, end)

@@ -20,6 +20,8 @@ Client = TypeVar("Client")
 TIMEOUT = 10.0
 _SECONDS_BETWEEN_WARNINGS = 30
 _TRANSACTION_TIMEOUT_MS = 20_000
+# How long added partitions stay unknown.
+_METADATA_MS = 10_000
 _RESERVED = {
     "use the bootstrap_servers setting": "bootstrap.servers metadata.broker.list",
     "use the group setting": "group.id",
@@ -67,6 +69,7 @@ class Clients:
         """Gives a producer whose size limits suit the topics that it will write to."""
         limits = [topic.max_bytes for topic in topics] or [1_000_000]
         defaults: dict[str, Any] = {"compression.type": "lz4", "queue.buffering.max.kbytes": 65_536}
+        defaults["topic.metadata.refresh.interval.ms"] = _METADATA_MS
         fixed: dict[str, Any] = {
             "partitioner": "murmur2_random",
             "message.max.bytes": min(max(*limits, 1_000_000), 1_000_000_000),
@@ -85,8 +88,7 @@ class Clients:
 
     def _consumer(self, defaults: dict[str, Any], fixed: dict[str, Any]) -> Consumer:
         defaults |= {"group.protocol": "classic", "fetch.queue.backoff.ms": 20, "fetch.wait.max.ms": 100}
-        # How long added partitions stay unread.
-        defaults["topic.metadata.refresh.interval.ms"] = 30_000
+        defaults["topic.metadata.refresh.interval.ms"] = _METADATA_MS
         if self.properties.get("group.protocol", "classic") == "classic":
             defaults |= {"partition.assignment.strategy": "cooperative-sticky", "session.timeout.ms": 20_000}
         fixed |= {"enable.auto.commit": False, "enable.auto.offset.store": False, "isolation.level": "read_committed"}

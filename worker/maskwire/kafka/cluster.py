@@ -14,7 +14,7 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import ConfigResource, OffsetSpec, ResourceType, TopicDescription
+from confluent_kafka.admin import ConfigResource, ConsumerGroupDescription, OffsetSpec, ResourceType, TopicDescription
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
 from maskwire.core.errors import SetupError
@@ -96,6 +96,13 @@ class Cluster:
         except KafkaException as error:
             if error.args[0].code() != KafkaError.INVALID_PARTITIONS:
                 raise failure(error.args[0], f"{name} needs {partitions} partitions") from None
+
+    def group(self, name: str) -> ConsumerGroupDescription:
+        """Gives a group's state and members."""
+        with failing_as(f"cannot describe the group {name}"):
+            answers = self.admin.describe_consumer_groups([name], request_timeout=3 * TIMEOUT)
+            found: ConsumerGroupDescription = answers[name].result()
+        return found
 
     def group_offsets(
         self, group: str, partitions: Iterable[Partition] | None = None, stable: bool = False, timeout: float = TIMEOUT

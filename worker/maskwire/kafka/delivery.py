@@ -13,7 +13,7 @@ from maskwire.kafka.errors import failure
 
 def produce(producer: Producer, send: Send, on_delivery: Callable[[Any, Message], None] | None = None) -> None:
     """Hands one record to the producer, and waits while its queue is full. Raises KafkaException."""
-    options: dict[str, Any] = {"partition": send.partition, "timestamp": send.timestamp, "headers": send.headers}
+    options: dict[str, Any] = {"partition": send.partition, "timestamp": send.timestamp, "headers": [*send.headers]}
     while True:
         try:
             return producer.produce(send.topic.name, send.value, send.key, on_delivery=on_delivery, **options)

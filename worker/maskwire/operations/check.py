@@ -9,6 +9,7 @@ from maskwire.detect.taggers.loading import load_tagger
 from maskwire.kafka.clients import Clients, secret_fingerprint
 from maskwire.kafka.cluster import Cluster
 from maskwire.operations.check_groups import check_groups, check_transactions
+from maskwire.operations.check_state import check_state
 from maskwire.operations.check_topics import check_topics
 from maskwire.operations.findings import Finding, Level
 from maskwire.pipeline.masker import Masker
@@ -65,22 +66,30 @@ def _kafka(settings: Settings) -> Iterator[Finding]:
     if settings.kafka.get("enable.ssl.certificate.verification", "true").lower() in ("false", "f", "0"):
         advice = "Set ssl.ca.location, and remove enable.ssl.certificate.verification"
         yield Finding(Level.WARN, "kafka", f"the brokers' certificates are not verified. {advice}")
-    yield from _reporting("topics", check_topics(cluster, settings))
+    checks = {"topics": check_topics(cluster, settings)}
     if settings.group:
-        yield from _reporting("group", check_groups(cluster, settings, _fingerprint(settings)))
-        yield from _reporting("transactions", check_transactions(cluster.clients, settings))
+        checks |= {
+            "group": check_groups(cluster, settings),
+            "transactions": check_transactions(cluster.clients, settings),
+        }
+    failed = False
+    for subject, findings in checks.items():
+        for finding in _reporting(subject, findings):
+            failed |= finding.level is Level.FAIL
+            yield finding
+    if settings.group and settings.review and not failed and (secret := _readable_secret(settings)):
+        yield from _reporting("state", check_state(cluster, settings, secret))
 
 
-def _fingerprint(settings: Settings) -> str | None:
+def _readable_secret(settings: Settings) -> bytes | None:
     with suppress(MaskwireError):
-        if secret := read_secret(settings):
-            return secret_fingerprint(secret)
+        return read_secret(settings)
     return None
 
 
 def _registry(settings: Settings) -> Iterator[Finding]:
     with suppress(BadInputError):
-        codec_for("json", settings.registry).decode(_FRAME_OF_NO_SCHEMA, ())
+        codec_for("json", settings.registry, "check").decode(_FRAME_OF_NO_SCHEMA, ())
     yield Finding(Level.OK, "registry", "it answers requests for schemas")
 
 

@@ -1,8 +1,6 @@
 """Checks of the consumer groups and transactional ids that a worker uses."""
 
-import re
 import uuid
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from confluent_kafka import KafkaException
@@ -12,13 +10,11 @@ from maskwire.kafka.clients import TIMEOUT, Clients
 from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.errors import Cause, cause_of
 from maskwire.operations.findings import Finding, Level, lacking, refused
+from maskwire.service.registration import fingerprints
 from maskwire.settings.model import Settings
 
-_WORKER = re.compile(r"maskwire-([0-9a-f]{8})-")
 
-
-def check_groups(cluster: Cluster, settings: Settings, fingerprint: str | None) -> Iterator[Finding]:
-    """`fingerprint` is that of the secret in the settings."""
+def check_groups(cluster: Cluster, settings: Settings) -> Iterator[Finding]:
     # A consumer refuses some [kafka] settings that other clients take. Without a subscription it joins nothing.
     Clients("", settings.kafka).reader().close()
     for name in (*_transactional_groups(settings), *([settings.expiry_group] if settings.review else ())):
@@ -37,7 +33,7 @@ def check_groups(cluster: Cluster, settings: Settings, fingerprint: str | None) 
             continue
         problems = lacking([AclOperation.READ], group.authorized_operations, f"the group {name}")
         if name == settings.group:
-            problems += _secrets(name, group.members, fingerprint)
+            problems += _secrets(name, group.members)
         yield from problems or [Finding(Level.OK, "group", f"may join {name}; members now: {len(group.members)}")]
 
 
@@ -46,15 +42,13 @@ def _transactional_groups(settings: Settings) -> list[str]:
     return [settings.group or "", *([settings.release_group] if settings.review else ())]
 
 
-def _secrets(group: str, members: Sequence[MemberDescription], fingerprint: str | None) -> Iterator[Finding]:
+def _secrets(group: str, members: Sequence[MemberDescription]) -> Iterator[Finding]:
     """A worker's client id holds the fingerprint of its secret."""
-    theirs = Counter(found[1] for member in members if (found := _WORKER.match(member.client_id)))
+    theirs = fingerprints(member.client_id for member in members)
     counted = ", ".join(f"{count} with {name}" for name, count in theirs.most_common())
     harm = "so one person gets two pseudonyms. Give every worker the same secret"
     if len(theirs) > 1:
         yield Finding(Level.WARN, "secret", f"the workers of {group} have different secrets ({counted}), {harm}")
-    elif theirs and fingerprint and fingerprint not in theirs:
-        yield Finding(Level.WARN, "secret", f"the workers of {group} have another secret ({counted}), {harm}")
     if strangers := len(members) - theirs.total():
         yield Finding(
             Level.WARN,

@@ -70,7 +70,7 @@ def _needs(settings: Settings) -> dict[str, list[AclOperation]]:
         (settings.dead_letter, [_WRITE, _CONFIGS]),
     ]
     if settings.review:
-        roles += [(name, [_READ, _WRITE, _CONFIGS]) for name in (settings.review, settings.verdicts)]
+        roles += [(name, [_READ, _WRITE, _CONFIGS]) for name in (settings.review, settings.verdicts, settings.state)]
         roles += [(settings.wordings, [_READ, _CONFIGS])]
     return {name: operations for name, operations in roles if name}
 
@@ -97,7 +97,7 @@ def _not_described(
         return Finding(Level.FAIL, "topics", f"cannot describe {name}: {error.str()}. Check its name and the brokers")
     if name in settings.input:
         return Finding(Level.FAIL, "topics", f"the input topic {name} does not exist. Check its name")
-    if not settings.create_topics and name not in (settings.verdicts, settings.wordings):
+    if not settings.create_topics and name not in (settings.verdicts, settings.wordings, settings.state):
         return Finding(Level.FAIL, "topics", f"{name} does not exist. Create it, or pass --create-topics")
     try:
         admin.create_topics([NewTopic(name, 1)], validate_only=True, request_timeout=TIMEOUT)[name].result()

@@ -30,7 +30,7 @@ def inspect_topics(settings: Settings, sample: int) -> None:
         if name not in topics.by_name:
             raise SetupError(f"the input topic {name} does not exist on {settings.bootstrap_servers}")
         masker = Masker.load(settings, name)
-        survey = Survey(masker, codec_for(masker.policy.format, settings.registry))
+        survey = Survey(masker, codec_for(masker.policy.format, settings.registry, name))
         with closing(Reader(clients.reader())) as reader:
             _report(name, survey, _sample(reader, topics.partitions([name]), sample, survey))
 

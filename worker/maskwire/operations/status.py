@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from maskwire.core.records import Partition
 from maskwire.operations.snapshot import Member, Position, Snapshot
+from maskwire.service.registration import fingerprints
 
 
 class PartitionState(StrEnum):
@@ -25,6 +26,7 @@ class GroupState(StrEnum):
     OFFLINE = "offline"
     RECORDS_LOST = "records-lost"
     NO_WORKERS = "no-workers"
+    MIXED_SECRETS = "mixed-secrets"
     REBALANCING = "rebalancing"
     STALLED = "stalled"
     BLOCKED = "blocked"
@@ -191,6 +193,7 @@ def _group_state(after: Snapshot, states: set[PartitionState], gaining: bool) ->
         (PartitionState.OFFLINE in states, GroupState.OFFLINE),
         (PartitionState.RECORDS_LOST in states, GroupState.RECORDS_LOST),
         (not after.members, GroupState.NO_WORKERS),
+        (len(fingerprints(member.client_id for member in after.members)) > 1, GroupState.MIXED_SECRETS),
         (after.rebalancing, GroupState.REBALANCING),
         (PartitionState.STALLED in states or PartitionState.UNASSIGNED in states, GroupState.STALLED),
         (PartitionState.BLOCKED in states, GroupState.BLOCKED),

@@ -40,6 +40,11 @@ def _headline(status: Status) -> tuple[str, str]:
             )
         case GroupState.NO_WORKERS:
             return "the group has no members.", "Start the workers. If they exit, run maskwire check with their flags."
+        case GroupState.MIXED_SECRETS:
+            return (
+                "the workers have different secrets, so one person gets two pseudonyms.",
+                "Finish the rotation, or stop the odd ones: each name below holds its secret's fingerprint.",
+            )
         case GroupState.REBALANCING:
             return "partitions are changing hands.", "Look again in a minute. If it lasts, workers keep restarting."
         case GroupState.STALLED:

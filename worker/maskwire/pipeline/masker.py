@@ -25,7 +25,7 @@ from maskwire.policy.pseudonyms import Pseudonyms
 from maskwire.policy.render import render
 from maskwire.policy.wordings import Wordings
 from maskwire.settings.loading import any_secret
-from maskwire.settings.model import Settings
+from maskwire.settings.model import Limits, Settings
 from maskwire.settings.policy import Policy
 
 Result = TypeVar("Result")
@@ -77,7 +77,7 @@ class Masker:
         self._wordings = wordings or Wordings()
         self._kept = frozenset(label for label, operator in policy.operators.items() if operator.kind == "keep")
         self._detector = Detector(policy.detect, tagger.calibration, self._kept)
-        harmless = Plan(Prose("Your parcel is on its way"), self.fields, self._kept, 1)
+        harmless = Plan(Prose("Your parcel is on its way"), self.fields, self._kept, Limits())
         self._examiner = Examiner(self._detector, tagger, harmless)
 
     @classmethod
@@ -129,7 +129,7 @@ class Masker:
 
     def _plan(self, item: Input) -> tuple[Decoded, Plan]:
         decoded = self.decode(item)
-        return decoded, Plan(decoded.event, self.fields, self._kept, self.limits.max_depth)
+        return decoded, Plan(decoded.event, self.fields, self._kept, self.limits)
 
     def _rewrite(self, item: Input, decoded: Decoded, plan: Plan) -> Masked:
         self._wordings.apply(self._topic, plan)

@@ -48,7 +48,7 @@ class Pipeline:
         self._inputs = {}
         for name in settings.input:
             masker, output = Masker(settings, tagger, secret, name, self._wordings), topics[settings.output_for(name)]
-            codec, version = codec_for(masker.policy.format, settings.registry), policy_version(masker.policy)
+            codec, version = codec_for(masker.policy.format, settings.registry, name), policy_version(masker.policy)
             versions = own_headers(model=tagger.version, policy=version, key_id=masker.pseudonyms.key_id)
             compacted = topics[name].compacted or output.compacted
             self._inputs[name] = _InputTopic(codec, masker, output, compacted, version, versions)

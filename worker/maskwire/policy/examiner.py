@@ -69,7 +69,9 @@ class Examiner:
             self._words.clear()
         texts = [text for plan in plans for text in plan.texts]
         words = list({(text.kind, text.text) for text in texts if text.kind is not Kind.PROSE} - self._words.keys())
-        drafts = iter(self._draft([word for _, word in words] + [t.text for t in texts if t.kind is Kind.PROSE]))
+        drafts = iter(
+            self._draft([Normalized(word) for _, word in words] + [t.normalized for t in texts if t.normalized])
+        )
         for word in words:
             self._words[word] = _sure_spans(next(drafts), word[0])
         for plan in plans:
@@ -83,9 +85,8 @@ class Examiner:
                         self._words[text.kind, text.text] or _whole_mention(text, mentions), 0, []
                     )
 
-    def _draft(self, texts: Sequence[str]) -> list[Draft]:
-        normalized = [Normalized(text) for text in texts]
-        scored: list[TokenScores] = self._tagger.tag([text.text for text in normalized]) if texts else []
+    def _draft(self, normalized: Sequence[Normalized]) -> list[Draft]:
+        scored: list[TokenScores] = self._tagger.tag([text.text for text in normalized]) if normalized else []
         return [self._detector.draft(text, tokens) for text, tokens in zip(normalized, scored, strict=True)]
 
 

@@ -81,7 +81,7 @@ class Rewriter:
         placeholder = f"<{label}>" if operator.text is None else operator.text
         if operator.kind in ("placeholder", "remove"):
             return "" if operator.kind == "remove" else placeholder
-        plain = Normalized(original).text
+        plain = Normalized(original, 2 * len(original) + 1000).text
         identity = self._pseudonyms.canonical(plain.casefold() if label in _CASELESS else plain)
         if operator.kind == "numbered":
             numbers = self._numbers.setdefault(label, {})

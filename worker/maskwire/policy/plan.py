@@ -18,9 +18,11 @@ from maskwire.policy import shapes
 from maskwire.policy.cues import SCHEMA_WORDS, Cue, Role, cue_of, name_words
 from maskwire.policy.fields import ITEM, PSEUDONYM, Field, FieldTree
 from maskwire.policy.operators import PLACEHOLDER
+from maskwire.settings.model import Limits
 from maskwire.settings.policy import Operator
 
 BLOB = "BLOB"
+_GROWTH_ALWAYS_ALLOWED = 1000
 _NUMBERS = (int, float, Decimal, ExactNumber)
 _LEAVES = (str, *_NUMBERS, bytes, date, time, uuid.UUID)
 _PAIR_NAMES = ("name", "key", "field", "label", "type", "title", "id")
@@ -47,6 +49,7 @@ class Text:
     text: str
     kind: Kind
     path: str
+    normalized: Normalized | None = None
     detection: Detection = dataclasses.field(default_factory=lambda: Detection([], 0.0, []))
 
 
@@ -78,13 +81,22 @@ class Embedded:
 class Plan:
     """`root` has the event's shape, with the classes above wherever there is work to do."""
 
-    def __init__(self, event: Event, fields: FieldTree, kept_labels: frozenset[str], max_depth: int) -> None:
+    def __init__(self, event: Event, fields: FieldTree, kept_labels: frozenset[str], limits: Limits) -> None:
+        """Raises BadInputError for an event that is past the limits, so that the work on any other is bounded."""
         self._fields = fields
         self._kept = kept_labels
-        self._max_depth = max_depth
+        self._max_depth = limits.max_depth
         self.texts: list[Text] = []
         self.wholes: list[Whole] = []
         self.root = self._walk(event, fields.root, 0)
+        prose = [text for text in self.texts if text.kind is Kind.PROSE]
+        # Field names and enum values are examined once, however often they come.
+        if len(prose) + len({text.text for text in self.texts if text.kind is not Kind.PROSE}) > limits.max_texts:
+            raise BadInputError("too-many-texts", f"it has more than limits.max_texts ({limits.max_texts}) to examine")
+        room = 2 * sum(len(text.text) for text in prose) + _GROWTH_ALWAYS_ALLOWED
+        for text in prose:
+            text.normalized = Normalized(text.text, room)
+            room -= len(text.normalized.text)
 
     def _walk(self, value: Any, field: Field, depth: int) -> Any:
         if not isinstance(value, dict | list):
@@ -233,5 +245,5 @@ def _guess_label(value: Any, role: Role) -> str:
     """For a field that has an operator but no label."""
     if isinstance(value, date) or role is Role.TIME or shapes.is_timestamp(str(value)):
         return "DATE"
-    spans = find_by_rules(Normalized(value).text) if isinstance(value, str) else []
+    spans = find_by_rules(Normalized(value[:1000]).text) if isinstance(value, str) else []
     return max(spans, key=lambda span: span.end - span.start).label if spans else "IDENTIFIER"

@@ -7,6 +7,7 @@ import unicodedata
 import uuid
 from collections.abc import Sequence
 
+from maskwire.core.errors import BadInputError
 from maskwire.detect.rules.digits import parse_phone
 from maskwire.policy.shapes import UUID
 
@@ -15,6 +16,7 @@ _SCHEME = re.compile(r"(?i)^(?:tel|sms|whatsapp|mailto):")
 _PHONE = re.compile(r"(?!(?:\d{1,3}\.){3}\d{1,3}$)\(?\+?(?:[-.() ]{0,3}[0-9]){7,17}")
 _STREET_WORDS = {"st": "street", "rd": "road", "ave": "avenue", "ln": "lane", "blvd": "boulevard", "apt": "apartment"}
 _ONE_SPELLING = re.compile(rf"\+?[0-9]+|[^\s@]+@[^\s@]+|{UUID.pattern}")
+_MOST_MARKS = 10_000
 _HASH_DIGITS = 10**14
 
 
@@ -55,6 +57,9 @@ class Pseudonyms:
     def canonical(self, text: str) -> str:
         """One spelling for a phone number, an e-mail address, a UUID or a phrase. Other ids keep their case."""
         if not text.isascii():
+            # Python sorts a run of marks in quadratic time.
+            if sum(unicodedata.category(character) in ("Mn", "Mc", "Lm") for character in text) > _MOST_MARKS:
+                raise BadInputError("too-large", f"an id or a key has more than {_MOST_MARKS:,} combining marks")
             plain = unicodedata.normalize("NFKC", text)
             text = "".join(_plain(character) for character in plain)
         text = _SCHEME.sub("", text.strip())

@@ -41,7 +41,7 @@ def run_demo(chosen: dict[str, str], page_port: int | None, stop: Stop) -> None:
     reviewing = {"review_token": token, "queue": {"audit_share": 0 if page_port is None else 0.05}}
     where = {"bootstrap_servers": f"{broker.host}:{broker.port}", "group": "demo", **_TOPICS}
     settings = validate(Settings, {**where, **reviewing, **chosen})
-    names = [*_TOPICS.values(), settings.verdicts, settings.wordings]
+    names = [*_TOPICS.values(), settings.verdicts, settings.wordings, settings.state]
     # The embedded cluster has no controller, so it answers no question that the admin client asks of one.
     cluster = Cluster(Clients.of(settings), wait=False)
     topics = Topics({n: Topic(n, len(producer.list_topics(n, TIMEOUT).topics[n].partitions)) for n in names})
@@ -60,7 +60,7 @@ def run_demo(chosen: dict[str, str], page_port: int | None, stop: Stop) -> None:
 
             listener, page = listen("127.0.0.1", page_port)
             previews = Pipeline(settings, load_tagger(settings), secret, topics)
-            with serving(settings, cluster, Logins(settings), previews, listener, stop):
+            with serving(settings, cluster, topics[settings.review], Logins(settings), previews, listener, stop):
                 console.print(f"\nThe review page is at {page}#token={token}", style="bold")
                 console.print("Events that you release appear below. Ctrl-C stops.")
                 _keep_sending(producer, reader, console, stop)

@@ -5,13 +5,16 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from maskwire.core.errors import WorkerError
 from maskwire.core.records import Outcome, Record
 from maskwire.policy.wordings import WordingUpdate
 from maskwire.settings.model import Batching
 from maskwire.stream.batcher import by_weight
+
+# A batch of this size is allowed `timeout_seconds`, and a larger one more in proportion.
+_USUAL_BYTES = 2**17
 
 
 class AnyPipeline(Protocol):
@@ -24,11 +27,17 @@ class AnyPipeline(Protocol):
     def process(self, records: Sequence[Record]) -> list[Outcome]: ...
 
 
+class _Work(NamedTuple):
+    batch: Sequence[Record]
+    began: float
+    seconds_allowed: float
+
+
 @dataclass
 class _Slot:
     pipeline: AnyPipeline
     updates_taken: int = 0
-    busy_since: float | None = None
+    work: _Work | None = None
 
 
 class PipelinePool:
@@ -55,7 +64,12 @@ class PipelinePool:
 
     def busy_for(self) -> float:
         """Gives the seconds that the oldest unfinished batch has been running."""
-        return max((time.monotonic() - since for slot in self._slots if (since := slot.busy_since)), default=0)
+        return max((time.monotonic() - work.began for slot in self._slots if (work := slot.work)), default=0)
+
+    def overdue(self, share: float = 1) -> _Work | None:
+        """Gives a batch that has used more than this share of the time that it is allowed, if one has."""
+        running = (work for slot in self._slots if (work := slot.work))
+        return next((work for work in running if time.monotonic() - work.began > share * work.seconds_allowed), None)
 
     def watch(self, stop: threading.Event) -> None:
         """Blocks until `stop` is set, and raises WorkerError if a batch misses its deadline.
@@ -63,9 +77,11 @@ class PipelinePool:
         Kafka sees a worker that polls beside a hung tagger as healthy.
         """
         while not stop.wait(0.1):
-            if self.busy_for() > self._timeout:
+            if work := self.overdue():
                 raise WorkerError(
-                    f"the tagger has not finished a batch in {self._timeout:g} s (tagger.timeout_seconds)"
+                    f"the tagger has not finished a batch in {work.seconds_allowed:g} s (tagger.timeout_seconds). "
+                    f"It runs from {work.batch[0].source} to {work.batch[-1].source}, and its largest record is "
+                    f"{max(work.batch, key=_size).source}"
                 )
 
     def _run(self, batch: Sequence[Record]) -> list[Outcome]:
@@ -73,10 +89,15 @@ class PipelinePool:
         with self._turn:
             slot = self._idle.get()
         try:
-            slot.busy_since, updates = time.monotonic(), self._updates[slot.updates_taken :]
+            slot.work = _Work(batch, time.monotonic(), self._timeout * max(1, sum(map(_size, batch)) / _USUAL_BYTES))
+            updates = self._updates[slot.updates_taken :]
             slot.pipeline.update_wordings(updates)
             slot.updates_taken += len(updates)
             return slot.pipeline.process(batch)
         finally:
-            slot.busy_since = None
+            slot.work = None
             self._idle.put(slot)
+
+
+def _size(record: Record) -> int:
+    return len(record.value or b"")

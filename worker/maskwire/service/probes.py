@@ -31,7 +31,7 @@ class Probes:
         if path == "/readyz":
             return (200, b"ready\n") if self.ready() else (503, b"starting or stopping\n")
         if path == "/healthz":
-            hung = self.pool and self.pool.busy_for() > self._settings.tagger.timeout_seconds / 2
+            hung = self.pool and self.pool.overdue(0.5)
             return (503, b"the tagger hangs\n") if hung else (200, b"healthy\n")
         return 404, b"try /metrics, /readyz or /healthz\n"
 

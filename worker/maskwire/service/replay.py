@@ -1,20 +1,23 @@
 """Sends dead letters through again."""
 
 import math
+import threading
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from maskwire.core.errors import UnavailableError
-from maskwire.core.records import Outcome, Partition, Record, Route, Topic
+from maskwire.core.records import Outcome, Partition, Record, Route, Topic, Topics
 from maskwire.kafka.clients import Clients
 from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.offsets import GroupOffsets
 from maskwire.kafka.reader import Coordinates, Reader
+from maskwire.kafka.state import StateTopic
 from maskwire.pipeline.formats.dead_letters import omitted_letter, read_letter
 from maskwire.pipeline.formats.headers import own_header
 from maskwire.pipeline.pipeline import not_an_input
 from maskwire.service.processes import open_pipelines
+from maskwire.service.registration import Registration, verify
 from maskwire.service.tally import Tally
 from maskwire.service.topics import prepare_topics
 from maskwire.service.wiring import Wiring
@@ -24,12 +27,16 @@ from maskwire.stream.handler import Handler
 from maskwire.stream.loop import LoopConfig
 from maskwire.support.threads import Stop, alongside
 
+_HARM = "Letters that are gone cannot be replayed"
+
 
 def run_replay(settings: Settings, stop: Stop) -> tuple[Tally, bool]:
     """Replays the letters that are there now and were not replayed before, and says whether it got through them."""
     secret, cluster, tally = lasting_secret(settings), Cluster(Clients.of(settings)), Tally(brake=False)
-    topics = prepare_topics(cluster, settings)
-    letters = topics[settings.dead_letter]
+    # Workers with different review topics may share the dead-letter topic, so its group has a state topic of its own.
+    state = f"{settings.dead_letter}.state"
+    topics = prepare_topics(cluster, settings, state)
+    letters, finished = topics[settings.dead_letter], threading.Event()
     compacted = [
         name for name in settings.input if topics[name].compacted or topics[settings.output_for(name)].compacted
     ]
@@ -38,25 +45,30 @@ def run_replay(settings: Settings, stop: Stop) -> tuple[Tally, bool]:
         Wiring(settings, cluster, topics, pipelines, stop) as wiring,
         stop.expected(),
     ):
-        wiring.load_wordings()
         reader = wiring.reader()
+        registered = Topics(cluster.describe([settings.state]))[settings.state]
+        verify(Registration.of(settings, secret), StateTopic(cluster, reader, registered), cluster)
+        wiring.load_wordings()
         ends = {partition: reader.bounds(partition).stop for partition in topics.partitions([letters.name])}
         # Letters that retention has taken are no reason to refuse the rest.
-        offsets = GroupOffsets(cluster, f"{letters.name}.replay", skip_lost=True)
+        offsets = GroupOffsets(cluster, wiring.state(state), topics, f"{letters.name}.replay", _HARM, skip_lost=True)
         replayer = Replayer(wiring.anonymize, reader, settings.input, compacted, letters)
 
         def delay(letter: Record) -> float:
             return 0 if letter.offset < ends.get(Partition(letter.topic, letter.partition), 0) else math.inf
 
         def wait_for_the_end() -> None:
-            while not _has_reached(offsets, ends) and not stop.wait(0.25):
-                pass
+            """By the group's offsets, since another replay may be doing part of the work."""
+            while not finished.is_set() and not stop.wait(0.25):
+                with suppress(UnavailableError):
+                    wiring.watch.verify()
+                    if offsets.has_committed(ends):
+                        finished.set()
 
         loop = wiring.loop(LoopConfig([letters.name], replayer.handle, settings.batch, tally, delay=delay), offsets)
         with alongside(stop, wait_for_the_end, lambda: wiring.pool.watch(stop)):
             loop.run()
-        return tally, _has_reached(offsets, ends)
-    return tally, False
+    return tally, finished.is_set()
 
 
 @dataclass
@@ -90,17 +102,11 @@ class Replayer:
             return record
         if record.topic not in self.inputs:
             return omitted_letter(record, not_an_input(record), self.dead_letters)
-        if (whole := found.get(_coordinates(record))) is None:
+        whole = found.get(_coordinates(record))
+        # An input that was made again has another record at that offset. Some letters do not know the timestamp.
+        if whole is None or record.timestamp not in (0, whole.timestamp):
             return Outcome(Route.SKIPPED, [], "original-gone")
         return replace(whole, edits=record.edits, replayed=True, needs_review=record.needs_review)
-
-
-def _has_reached(offsets: GroupOffsets, ends: Mapping[Partition, int]) -> bool:
-    """By the group's offsets, since another replay may be doing part of the work."""
-    with suppress(UnavailableError):
-        reached = offsets.cluster.group_offsets(offsets.group, ends, timeout=2)
-        return all(partition in reached and reached[partition].offset >= end for partition, end in ends.items())
-    return False
 
 
 def _coordinates(record: Record) -> Coordinates:

@@ -7,7 +7,9 @@ from dataclasses import replace
 
 from maskwire.core.errors import SetupError
 from maskwire.core.records import Topic, Topics
+from maskwire.kafka import state as state_topic
 from maskwire.kafka.cluster import Cluster
+from maskwire.review.queue.expiry import expiry_age_ms
 from maskwire.settings.model import Settings
 
 log = logging.getLogger(__name__)
@@ -38,14 +40,18 @@ def check_names(settings: Settings) -> None:
         settings.dead_letter,
         settings.verdicts,
         settings.wordings,
+        settings.state,
     ]
     if twice := sorted({name for name in roles if name and roles.count(name) > 1}):
         raise SetupError(f"{', '.join(twice)} has two roles; input, output, review and dead-letter topics must differ")
 
 
-def prepare_topics(cluster: Cluster, settings: Settings) -> Topics:
-    """Describes every topic, after making those that it may. Blocks, and raises SetupError for an unsafe set-up."""
-    found = cluster.describe([*settings.input, *settings.written])
+def prepare_topics(cluster: Cluster, settings: Settings, state: str | None = None) -> Topics:
+    """Describes every topic and the `state` topic, after making those that it may.
+
+    Blocks, and raises SetupError for an unsafe set-up.
+    """
+    found = cluster.describe([*settings.input, *settings.written, *([state] if state else [])])
     if missing := [name for name in settings.input if name not in found]:
         raise SetupError(f"the input topic {', '.join(missing)} does not exist on {settings.bootstrap_servers}")
     if not settings.dry_run:
@@ -53,7 +59,7 @@ def prepare_topics(cluster: Cluster, settings: Settings) -> Topics:
         if missing and not settings.create_topics:
             raise SetupError(f"these topics do not exist: {', '.join(missing)}. Create them, or pass --create-topics")
         found |= {name: _create_like_input(cluster, settings, name, found) for name in missing}
-        found |= _review_companions(cluster, settings, found[settings.review or ""])
+        found |= _review_companions(cluster, settings, found[settings.review or ""], state)
     topics = Topics(found)
     for problem in unsafe_topics(settings, topics):
         raise SetupError(problem)
@@ -77,6 +83,9 @@ def unsafe_topics(settings: Settings, topics: Topics) -> Iterator[str]:
             f"{verdicts.name} could forget a first verdict, and an event be released twice. Set cleanup.policy=delete "
             f"and a retention.ms of {'-1' if needed == math.inf else f'at least {math.ceil(needed)}'}"
         )
+    for state in (topics[settings.state], topics[f"{settings.dead_letter}.state"]):
+        if state.retention_ms < math.inf:
+            yield f"{state.name} would forget where its groups stand. Set cleanup.policy=compact"
 
 
 def risky_topics(settings: Settings, topics: Topics) -> Iterator[str]:
@@ -85,10 +94,11 @@ def risky_topics(settings: Settings, topics: Topics) -> Iterator[str]:
     if review.compacted:
         harm = "so held events can be lost or their raw data kept for ever"
         yield f"{review.name} is compacted, {harm}. Set cleanup.policy=delete"
-    if review.retention_ms <= hours * _MILLISECONDS_AN_HOUR:
+    if (age := expiry_age_ms(hours, review)) < hours * _MILLISECONDS_AN_HOUR:
         yield (
             f"{review.name} keeps records for {review.retention_ms / _MILLISECONDS_AN_HOUR:g} h and "
-            f"queue.expire_after_hours is {hours:g}, so held events will be lost. Raise its retention.ms"
+            f"queue.expire_after_hours is {hours:g}, so held events expire after {age / _MILLISECONDS_AN_HOUR:g} h. "
+            "Raise its retention.ms"
         )
     if topics[settings.wordings].retention_ms < math.inf:
         yield f"{settings.wordings} will forget approved wordings. Set cleanup.policy=compact"
@@ -99,14 +109,16 @@ def _verdict_retention(settings: Settings, review: Topic) -> float:
     return max(review.retention_ms, settings.queue.expire_after_hours * _MILLISECONDS_AN_HOUR) + _MILLISECONDS_A_DAY
 
 
-def _review_companions(cluster: Cluster, settings: Settings, review: Topic) -> dict[str, Topic]:
-    """These belong to the review topic, so they are made whenever they are missing."""
+def _review_companions(cluster: Cluster, settings: Settings, review: Topic, state: str | None) -> dict[str, Topic]:
+    """These are Maskwire's own, so they are made whenever they are missing."""
     needed = _verdict_retention(settings, review)
     retention = -1 if needed == math.inf else int(2 * needed)
     wanted = {
         settings.verdicts: (review.partitions, {"cleanup.policy": "delete", "retention.ms": str(retention)}),
         settings.wordings: (1, {"cleanup.policy": "compact"}),
     }
+    if state:
+        wanted[state] = state_topic.PARTITIONS, state_topic.CONFIG
     found = cluster.describe(wanted)
     for name, (partitions, config) in wanted.items():
         if name not in found:

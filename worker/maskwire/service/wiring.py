@@ -8,9 +8,11 @@ from maskwire.core.records import Topics
 from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.offsets import GroupOffsets
 from maskwire.kafka.reader import Reader
+from maskwire.kafka.state import StateTopic
 from maskwire.review.queue.wording_feed import WordingFeed
 from maskwire.service.hold_cap import HoldCap
 from maskwire.service.pool import AnyPipeline, PipelinePool
+from maskwire.service.topic_watch import TopicWatch
 from maskwire.settings.model import Settings
 from maskwire.stream.commit import AtLeastOnce, Committer
 from maskwire.stream.loop import Loop, LoopConfig
@@ -27,10 +29,14 @@ class Wiring(ExitStack):
         super().__init__()
         self.settings, self.cluster, self.topics, self.stop = settings, cluster, topics, stop
         self.pool = PipelinePool(pipelines, settings.batch, settings.tagger.timeout_seconds)
+        self.watch = TopicWatch(cluster, topics, stop)
         self.anonymize = HoldCap(self.pool.process, settings.limits.max_held_per_minute).handle
 
     def reader(self) -> Reader:
         return self.enter_context(closing(Reader(self.cluster.clients.reader(), self.stop)))
+
+    def state(self, name: str) -> StateTopic:
+        return StateTopic(self.cluster, self.reader(), self.topics[name])
 
     def load_wordings(self) -> WordingFeed:
         """Blocks until the pipelines have every wording approved so far."""
@@ -41,11 +47,17 @@ class Wiring(ExitStack):
     def loop(self, config: LoopConfig, offsets: GroupOffsets, transactional: bool = True) -> Loop:
         """Blocks until transactions can begin, which aborts what a predecessor of the same name left open."""
         clients, written = self.cluster.clients, [self.topics[name] for name in self.settings.written]
-        consumer = clients.member(offsets.group)
+        member, fetcher = clients.member(offsets.group), clients.member(offsets.group)
         committer: Committer
         if transactional and self.settings.delivery == "exactly-once":
             name = f"{offsets.group}-{self.settings.instance or uuid.uuid4().hex}"
             committer = Transactions(lambda: clients.producer(written, name), self.stop, clients.transaction_seconds)
         else:
-            committer = AtLeastOnce(clients.producer(written), consumer)
-        return Loop(config, consumer, offsets, committer, self.stop)
+            committer = AtLeastOnce(clients.producer(written), member)
+        return Loop(
+            config._replace(handler=self.watch.guarding(config.handler)),
+            (member, fetcher),
+            offsets,
+            committer,
+            self.stop,
+        )

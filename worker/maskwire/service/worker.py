@@ -3,25 +3,28 @@
 import gc
 import logging
 import socket
-from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 from importlib.metadata import version
 
-from maskwire.core.records import Topics
+from maskwire.core.errors import SetupError, UnavailableError
 from maskwire.detect.taggers.devices import choose_device
 from maskwire.detect.taggers.loading import load_tagger
-from maskwire.kafka.clients import Clients, secret_fingerprint
+from maskwire.kafka.clients import Clients
 from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.offsets import GroupOffsets
 from maskwire.kafka.reader import Reader
+from maskwire.kafka.state import StateTopic
 from maskwire.pipeline.masker import policy_version
 from maskwire.pipeline.pipeline import Pipeline
-from maskwire.review.queue.expiry import Expiry
+from maskwire.review.queue.expiry import Expiry, expiry_age_ms
 from maskwire.review.queue.releases import Releaser
+from maskwire.service.groups import apply_start, groups_of
 from maskwire.service.hold_cap import HoldCap
 from maskwire.service.metrics import InputObserver, VerdictObserver
 from maskwire.service.probes import Probes
 from maskwire.service.processes import open_pipelines, process_count
+from maskwire.service.registration import Registration, client_id, current_registration, register
 from maskwire.service.tally import Tally
 from maskwire.service.topics import prepare_topics
 from maskwire.service.wiring import Wiring
@@ -33,39 +36,50 @@ from maskwire.support.logs import log_to_standard_error
 from maskwire.support.threads import Stop, alongside
 
 log = logging.getLogger(__name__)
+_SECONDS_BETWEEN_LOOKS = 2
 
 
 def run_worker(settings: Settings, stop: Stop) -> None:
     """Connects, loads the model and works until `stop` is set. Raises SetupError or WorkerError."""
     secret, device, probes = lasting_secret(settings), choose_device(settings.device), Probes(settings)
-    # The group's members then show whether they share one secret.
-    client_id = f"maskwire-{secret_fingerprint(secret)}-{settings.instance or socket.gethostname()}"
+    own = Registration.of(settings, secret)
     with probes.served():
         log_to_standard_error(settings.log_format)
-        cluster = Cluster(Clients.of(settings, client_id))
-        topics = prepare_topics(cluster, settings)
+        cluster = Cluster(Clients.of(settings, client_id(secret, settings.instance or socket.gethostname())))
+        topics = prepare_topics(cluster, settings, settings.state)
         with open_pipelines(settings, process_count(settings.processes, device), secret, topics) as pipelines:
             for policy in {policy_version(settings.policy_for(name)) for name in settings.input}:
                 probes.metrics.info.labels(version("maskwire"), pipelines[0].model, policy, device).set(1)
-            log.info("stopped: %s", work(Wiring(settings, cluster, topics, pipelines, stop), probes).summary())
+            log.info("stopped: %s", work(Wiring(settings, cluster, topics, pipelines, stop), probes, own).summary())
 
 
-def work(wiring: Wiring, probes: Probes) -> Tally:
-    """Runs the loops until the wiring's `stop` is set, and gives what became of the input."""
+def work(wiring: Wiring, probes: Probes, own: Registration | None = None) -> Tally:
+    """Registers as `own`, runs the loops until the wiring's `stop` is set, and gives what became of the input."""
     settings, stop, pool = wiring.settings, wiring.stop, wiring.pool
     tally = Tally(settings.limits.dead_letter_brake)
     with wiring, stop.expected():
+        state = wiring.state(settings.state)
+        if own:
+            register(own, state, wiring.cluster, stop)
         feed = wiring.load_wordings()
         probes.pool = pool
         probes.metrics.wordings.set_function(lambda: len(feed.in_force))
-        offsets = input_offsets(wiring.cluster, wiring.reader(), settings, wiring.topics)
+        groups = groups_of(settings, wiring.cluster, state, wiring.topics)
+        with closing(Reader(wiring.cluster.clients.reader(), stop)) as reader:
+            apply_start(groups.input, settings, reader)
         observer = InputObserver(probes.metrics, tally)
         config = LoopConfig(settings.input, wiring.anonymize, settings.batch, observer, pool.size, poll_seconds=0.01)
-        loop = wiring.loop(config, offsets)
+        loop = wiring.loop(config, groups.input)
         # What has been loaded so far lasts, and need not be searched for cycles again and again.
         gc.freeze()
-        watchers: list[Callable[[], None]] = [lambda: feed.follow(stop), lambda: pool.watch(stop)]
-        with alongside(stop, lambda: _release(wiring, probes), lambda: _expire(wiring), *watchers):
+        with alongside(
+            stop,
+            partial(_release, wiring, groups.releases, probes),
+            partial(_expire, wiring, groups.expiry),
+            partial(_watch_topics, wiring, state, own),
+            partial(feed.follow, stop),
+            partial(pool.watch, stop),
+        ):
             log.info("ready: group %s reads %s", settings.group, ", ".join(settings.input))
             probes.ready = lambda: not stop.is_set()
             loop.run()
@@ -75,11 +89,12 @@ def work(wiring: Wiring, probes: Probes) -> Tally:
 def dry_run(settings: Settings, stop: Stop) -> Tally:
     """Counts the outcomes of what the group would read now. It joins no group and writes nothing."""
     cluster = Cluster(Clients.of(settings))
-    topics = prepare_topics(cluster, settings)
+    topics = prepare_topics(cluster, settings, settings.state)
     pipeline = Pipeline(settings, load_tagger(settings), any_secret(settings), topics)
     handler, tally = HoldCap(pipeline.process, settings.limits.max_held_per_minute).handle, Tally(brake=False)
     with closing(Reader(cluster.clients.reader(), stop)) as reader, stop.expected():
-        offsets = input_offsets(cluster, reader, settings, topics)
+        offsets = groups_of(settings, cluster, StateTopic(cluster, reader, topics[settings.state]), topics).input
+        apply_start(offsets, settings, reader)
         ranges = {p: range(offsets.position(p), reader.bounds(p).stop) for p in topics.partitions(settings.input)}
         for records in reader.read(ranges, settings.batch.max_records):
             tally.add(list(zip(records, handle_patiently(handler, records, stop), strict=True)))
@@ -87,36 +102,28 @@ def dry_run(settings: Settings, stop: Stop) -> Tally:
     return tally
 
 
-def input_offsets(cluster: Cluster, reader: Reader, settings: Settings, topics: Topics) -> GroupOffsets:
-    """Gives the offsets of the input's group, with the `start` setting applied to the topics that are new to it."""
-    offsets = GroupOffsets(cluster, settings.group or "", settings.skip_lost_offsets)
-    for name in settings.input:
-        partitions, output = topics.partitions([name]), topics[settings.output_for(name)]
-        # In a group that has read a topic before, a partition without an offset was added since.
-        if not offsets.is_new_to(partitions):
-            continue
-        if settings.start != "earliest":
-            offsets.start_at(partitions, settings.start, reader)
-        elif not settings.dry_run and any(map(reader.bounds, topics.partitions([output.name]))):
-            log.warning(
-                "the group %s is new to %s and starts at its earliest offset, but %s is not empty: "
-                "events that another group has published will be there twice. See --start",
-                *(settings.group, name, output.name),
-            )
-    return offsets
-
-
-def _release(wiring: Wiring, probes: Probes) -> None:
+def _release(wiring: Wiring, offsets: GroupOffsets, probes: Probes) -> None:
     settings, dead_letters = wiring.settings, wiring.topics[wiring.settings.dead_letter]
     releaser = Releaser(wiring.pool.process, wiring.reader(), settings.review or "", settings.verdicts, dead_letters)
     observer = VerdictObserver(probes.metrics, Tally(brake=False, noun="verdict"))
-    offsets = GroupOffsets(wiring.cluster, settings.release_group, settings.skip_lost_offsets)
     wiring.loop(LoopConfig([settings.verdicts], releaser.handle, settings.batch, observer), offsets).run()
 
 
-def _expire(wiring: Wiring) -> None:
-    settings = wiring.settings
-    age_ms, drop = settings.queue.expire_after_hours * 3_600_000, settings.queue.on_expiry == "drop"
+def _expire(wiring: Wiring, offsets: GroupOffsets) -> None:
+    settings, review = wiring.settings, wiring.topics[wiring.settings.review]
+    age_ms, drop = expiry_age_ms(settings.queue.expire_after_hours, review), settings.queue.on_expiry == "drop"
     expiry = Expiry(wiring.reader(), wiring.topics[settings.verdicts], age_ms, "drop" if drop else "expire")
-    config = LoopConfig([settings.review or ""], expiry.handle, settings.batch, delay=expiry.delay)
-    wiring.loop(config, GroupOffsets(wiring.cluster, settings.expiry_group, True), transactional=False).run()
+    config = LoopConfig([review.name], expiry.handle, settings.batch, delay=expiry.delay)
+    wiring.loop(config, offsets, transactional=False).run()
+
+
+def _watch_topics(wiring: Wiring, state: StateTopic, own: Registration | None) -> None:
+    """Also keeps the verdict topic as wide as the review topic, since a verdict lies in its item's partition."""
+    review, verdicts = wiring.settings.review or "", wiring.settings.verdicts
+    while not wiring.stop.wait(_SECONDS_BETWEEN_LOOKS):
+        with suppress(UnavailableError):
+            partitions = {name: len(topic.partitions) for name, topic in wiring.watch.verify().items()}
+            if partitions.get(verdicts, 0) < partitions.get(review, 0):
+                wiring.cluster.grow(verdicts, partitions[review])
+            if own and (current := current_registration(state)) and (conflict := own.route_conflict(current)):
+                raise SetupError(conflict)

@@ -48,9 +48,10 @@ class Batching(Section):
 
 
 class Limits(Section):
-    max_bytes: PositiveInt = 262_144
+    max_bytes: PositiveInt = 1_048_576
+    max_texts: PositiveInt = 30_000
     max_depth: int = Field(default=32, ge=1, le=100)
-    max_held_per_minute: int = Field(default=1000, ge=0)
+    max_held_per_minute: int | None = Field(default=None, ge=0)
     dead_letter_brake: bool = True
 
 
@@ -107,6 +108,10 @@ class Settings(Policy):
     @property
     def wordings(self) -> str:
         return f"{self.review}.wordings"
+
+    @property
+    def state(self) -> str:
+        return f"{self.review}.state"
 
     @property
     def release_group(self) -> str:

@@ -16,9 +16,10 @@ log = logging.getLogger(__name__)
 
 
 class Commit(NamedTuple):
-    """A batch's records and the offsets after it. `membership` proves that this worker is still in its group."""
+    """A batch's records, and where its group stands after it. `membership` proves that this worker is in the group."""
 
     sends: Sequence[Send]
+    checkpoints: Sequence[Send]
     offsets: list[TopicPartition]
     membership: Any
 
@@ -32,7 +33,7 @@ class Committer(Protocol):
 
 
 class AtLeastOnce:
-    """Commits the offsets after the records are written, so a failure between the two repeats records."""
+    """Writes the checkpoints and commits the offsets after the records, so a failure in between repeats records."""
 
     def __init__(self, producer: Producer, consumer: Consumer) -> None:
         self._producer = producer
@@ -42,6 +43,7 @@ class AtLeastOnce:
         try:
             # A stop lets this batch finish; the delivery timeout bounds the wait.
             deliver(self._producer, commit.sends, threading.Event())
+            deliver(self._producer, commit.checkpoints, threading.Event())
             with failing_as("cannot commit offsets"):
                 self._consumer.commit(offsets=commit.offsets, asynchronous=False)
         except UnavailableError as error:

@@ -1,4 +1,9 @@
-"""Membership of a consumer group: which partitions this worker owns, and what it has read from them."""
+"""Membership of a consumer group: which partitions this worker owns, and what it has read from them.
+
+It takes two clients: the member only holds the partitions, and the fetcher reads them. At every rebalance librdkafka
+pauses a member from a thread of its own, and resumes it from the position that it last noted. If `consume` had
+gathered records but not yet noted them, they come a second time. A client outside the group is never paused.
+"""
 
 import logging
 import time
@@ -7,7 +12,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPartition
+from confluent_kafka import OFFSET_END, Consumer, TopicPartition
 
 from maskwire.core.errors import UnavailableError
 from maskwire.core.records import Partition, Record
@@ -30,7 +35,7 @@ class Assignment:
     live: bool = True
     # The group's offset, which is looked up in the background so that a slow answer holds up no other partition.
     start: Future[int] = field(init=False)
-    # The offset of the next record, and whether the client has been moved there.
+    # The offset of the next record, and whether the fetcher is reading from there.
     position: int | None = None
     fetching: bool = False
     sleeps_until: float = 0
@@ -54,58 +59,67 @@ class GroupConsumer:
 
     def __init__(
         self,
-        consumer: Consumer,
+        clients: tuple[Consumer, Consumer],
         offsets: GroupOffsets,
         delay: Callable[[Record], float] | None = None,
         on_rebalance: Callable[[], None] = lambda: None,
     ) -> None:
-        self._consumer = consumer
+        self._member, self._fetcher = clients
         self._offsets = offsets
         self._delay = delay
         self._on_rebalance = on_rebalance
         self._assignments: dict[Partition, Assignment] = {}
-        self._unpaused: set[Partition] = set()
 
     def subscribe(self, topics: Iterable[str]) -> None:
-        self._consumer.subscribe([*topics], on_assign=self._on_assign, on_revoke=self._on_end, on_lost=self._on_end)
+        self._member.subscribe([*topics], on_assign=self._on_assign, on_revoke=self._on_end, on_lost=self._on_end)
 
     def close(self) -> None:
         """Leaves the group, which blocks for as long as its coordinator does not answer."""
-        self._consumer.close()
+        self._member.close()
+        self._fetcher.close()
 
-    def read(self, count: int, timeout: float, paused: bool = False) -> list[Fetched]:
-        """Waits `timeout` seconds, or for `count` records. Raises WorkerError or SetupError if it cannot go on."""
-        started = [fetched for assignment in self._assignments.values() if (fetched := self._seek(assignment))]
-        self._fetch_only(set() if paused else {a.partition for a in self._assignments.values() if a.fetching})
-        polled = poll(self._consumer, count, timeout)
-        return started + [fetched for item in polled if (fetched := self._accept(item))]
+    def read(self, count: int, timeout: float) -> list[Fetched]:
+        """Serves the group, then waits `timeout` seconds or for `count` records, which may be 0.
+
+        Raises WorkerError or SetupError if it cannot go on.
+        """
+        poll(self._member, 100, 0)
+        if not count:
+            return []
+        started = [fetched for assignment in self._assignments.values() if (fetched := self._start(assignment))]
+        return started + [fetched for item in poll(self._fetcher, count, timeout) if (fetched := self._accept(item))]
 
     def membership(self) -> Any | None:
         """Gives what a transaction needs to prove that this worker is in the group, or None if it no longer is."""
-        metadata = self._consumer.consumer_group_metadata()
+        metadata = self._member.consumer_group_metadata()
         # A client that has stalled blanks its member id, and the broker lets a blank one commit anything.
-        return metadata if self._consumer.memberid() else None
+        return metadata if self._member.memberid() else None
 
     def rewind(self) -> None:
         """Reads on from the group's offsets. An abort does not do this by itself."""
-        for assignment in list(self._assignments.values()):
-            self._begin(assignment.partition)
+        for partition in list(self._assignments):
+            self._begin(partition)
 
     def progress(self) -> dict[Partition, tuple[int, float]]:
         """Gives each partition's lag, by what the last fetch told, and the time of its last commit."""
         found = {}
         for partition, assignment in self._assignments.items():
-            low, high = self._consumer.get_watermark_offsets(TopicPartition(*partition), cached=True) or (0, 0)
+            low, high = self._fetcher.get_watermark_offsets(TopicPartition(*partition), cached=True) or (0, 0)
             found[partition] = max(0, high - max(low, assignment.committed)), assignment.progressed
         return found
 
     def _begin(self, partition: Partition) -> None:
         assignment = Assignment(partition)
-        if earlier := self._assignments.get(partition):
-            earlier.live = False
+        if earlier := self._end(partition):
             assignment.committed, assignment.progressed = earlier.committed, earlier.progressed
         assignment.start = in_background(lambda: self._find_start(assignment))
         self._assignments[partition] = assignment
+
+    def _end(self, partition: Partition) -> Assignment | None:
+        if assignment := self._assignments.pop(partition, None):
+            assignment.live = False
+            self._stop_fetching(assignment)
+        return assignment
 
     def _find_start(self, assignment: Assignment) -> int:
         """The last owner may have died in a transaction, which must time out first."""
@@ -118,57 +132,49 @@ class GroupConsumer:
                 log.info("waiting for the group's offsets in %s: %s", assignment.partition, error)
                 time.sleep(0.5)
 
-    def _seek(self, assignment: Assignment) -> Fetched | None:
+    def _start(self, assignment: Assignment) -> Fetched | None:
+        """What it gives is committed, so that even a partition on which nothing arrives gets its checkpoint."""
         if assignment.fetching or not assignment.start.done() or time.monotonic() < assignment.sleeps_until:
             return None
         if assignment.position is None:
             assignment.position = assignment.committed = assignment.start.result()
-        try:
-            self._consumer.seek(TopicPartition(*assignment.partition, assignment.position))
-        except KafkaException:
-            return None  # The client has not taken the partition up yet, or is giving it away.
+        self._fetcher.incremental_assign([TopicPartition(*assignment.partition, assignment.position)])
         assignment.fetching = True
         return Fetched(assignment, None, assignment.position)
 
-    def _fetch_only(self, wanted: set[Partition]) -> None:
-        if pause := self._unpaused - wanted:
-            self._consumer.pause([TopicPartition(*partition) for partition in pause])
-        if resume := wanted - self._unpaused:
-            self._consumer.resume([TopicPartition(*partition) for partition in resume])
-        self._unpaused = wanted
+    def _stop_fetching(self, assignment: Assignment) -> None:
+        if assignment.fetching:
+            assignment.fetching = False
+            self._fetcher.incremental_unassign([TopicPartition(*assignment.partition)])
 
     def _accept(self, item: Polled) -> Fetched | None:
         assignment = self._assignments.get(item.partition)
         if assignment is None or assignment.position is None or not assignment.fetching:
             return None
         if item.lost:
-            self._offsets.report_loss(item.partition)
+            self._offsets.report_loss(item.partition, assignment.position)
             self._begin(item.partition)
             return None
-        if item.next_offset <= assignment.position:
-            if item.record:
-                log.info("skipped %s, which the client delivered again", item.record.source)
+        if item.record is None and item.offset <= assignment.position:
             return None
         if item.record and self._delay and (seconds := self._delay(item.record)) > 0:
-            assignment.fetching, assignment.sleeps_until = False, time.monotonic() + seconds
+            self._stop_fetching(assignment)
+            assignment.sleeps_until = time.monotonic() + seconds
             item = item._replace(record=None)
         assignment.position = item.next_offset
         return Fetched(assignment, item.record, item.next_offset)
 
-    def _on_assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
+    def _on_assign(self, member: Consumer, assigned: list[TopicPartition]) -> None:
         if assigned:
-            # Nothing is accepted from a partition before `_seek`, so where the client starts does not matter.
-            consumer.incremental_assign([TopicPartition(p.topic, p.partition, OFFSET_BEGINNING) for p in assigned])
-            consumer.pause(assigned)
+            member.incremental_assign([TopicPartition(p.topic, p.partition, OFFSET_END) for p in assigned])
+            member.pause(assigned)
             for partition in self._report("assigned", assigned):
                 self._begin(partition)
 
     def _on_end(self, _: Consumer, ended: list[TopicPartition]) -> None:
         """Revoked or lost alike: unfinished work is dropped, and the next owner reads it again."""
         for partition in self._report("gave up", ended) if ended else ():
-            self._unpaused.discard(partition)
-            if assignment := self._assignments.pop(partition, None):
-                assignment.live = False
+            self._end(partition)
 
     def _report(self, change: str, changed: list[TopicPartition]) -> list[Partition]:
         partitions = sorted(Partition(partition.topic, partition.partition) for partition in changed)

@@ -19,8 +19,6 @@ from maskwire.stream.handler import Handler, Observer, handle_patiently
 from maskwire.support.threads import Stop, in_background
 
 HANDLER_THREAD = "maskwire-handler"
-# Pausing throws the prefetched records away, so it is for long stalls only.
-_SECONDS_BEFORE_PAUSE = 5
 # From the request to stop. What is not committed by then is read again by the next owner.
 _SECONDS_TO_FINISH, _SECONDS_TO_LEAVE = 4, 8
 
@@ -46,20 +44,28 @@ class _InFlight(NamedTuple):
 
 
 class Loop:
-    """Commits each batch's outcomes with its offsets, in the order of reading."""
+    """Commits each batch's outcomes with its offsets, in the order of reading.
+
+    `consumers` are two clients with the group's id; `GroupConsumer` says why.
+    """
 
     def __init__(
-        self, config: LoopConfig, consumer: Consumer, offsets: GroupOffsets, committer: Committer, stop: Stop
+        self,
+        config: LoopConfig,
+        consumers: tuple[Consumer, Consumer],
+        offsets: GroupOffsets,
+        committer: Committer,
+        stop: Stop,
     ) -> None:
         self._config = config
-        self._consumer = GroupConsumer(consumer, offsets, config.delay, config.observer.rebalanced)
+        self._consumer = GroupConsumer(consumers, offsets, config.delay, config.observer.rebalanced)
         self._offsets = offsets
         self._committer = committer
         self._stop = stop
         self._handlers = ThreadPoolExecutor(config.threads, HANDLER_THREAD)
         self._batcher = Batcher(config.batching)
         self._in_flight: deque[_InFlight] = deque()
-        self._last_read = self._last_report = time.monotonic()
+        self._last_report = time.monotonic()
 
     def run(self) -> None:
         """Blocks until `stop` is set, and finishes the batches in flight. Raises WorkerError or SetupError."""
@@ -78,15 +84,11 @@ class Loop:
             wait([in_background(self._consumer.close)], self._stop.seconds_left(_SECONDS_TO_LEAVE))
 
     def _read(self) -> None:
-        stopping = self._stop.is_set()
-        if (room := self._batcher.room()) and not stopping:
-            self._batcher.add(self._consumer.read(room, self._config.poll_seconds), time.monotonic())
-            self._last_read = time.monotonic()
-        elif self._in_flight and (stopping or len(self._in_flight) > self._config.threads):
+        room = 0 if self._stop.is_set() else self._batcher.room()
+        # Even without room, since a member that does not read is put out of its group.
+        self._batcher.add(self._consumer.read(room, self._config.poll_seconds), time.monotonic())
+        if not room and self._in_flight and (self._stop.is_set() or len(self._in_flight) > self._config.threads):
             wait([self._in_flight[0].outcomes], timeout=0.1)
-            if time.monotonic() - self._last_read > _SECONDS_BEFORE_PAUSE:
-                # Rebalances are served only by reading, and a member that does not read is put out of its group.
-                self._batcher.add(self._consumer.read(1, 0, paused=True), time.monotonic())
 
     def _submit(self) -> None:
         # One batch more than there are threads, so that none waits for a commit.
@@ -113,7 +115,7 @@ class Loop:
         observer, began = self._config.observer, time.monotonic()
         observer.committing(True)
         membership = self._consumer.membership()
-        commit = Commit(sends, self._offsets.to_commit(offsets), membership)
+        commit = Commit(sends, *self._offsets.to_commit(offsets), membership)
         committed = membership is not None and self._committer.commit(commit)
         observer.committing(False)
         if not committed:

@@ -1,7 +1,7 @@
 """The only module that calls Kafka's transactional API."""
 
 import logging
-import threading
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import wait
@@ -10,106 +10,121 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException, Producer
 
 from maskwire.core.errors import SetupError, WorkerError
-from maskwire.core.records import Send
 from maskwire.kafka.delivery import produce
 from maskwire.kafka.errors import Cause, cause_of
 from maskwire.stream.commit import Commit
-from maskwire.support.threads import in_background
+from maskwire.support.threads import Stop, in_background
 
 log = logging.getLogger(__name__)
-_MOST_ABORTS_IN_A_ROW = 5
-_SECONDS_TO_START = 60
-_HALF_TIMEOUTS_UNTIL_STUCK = 4
+_MOST_FAILURES_IN_A_ROW = 5
+_SECONDS_TO_START, _SECONDS_A_PRODUCER = 60, 15
+# From the request to stop. A transaction that is open after these is ended by its timeout.
+_SECONDS_TO_COMMIT, _SECONDS_TO_SETTLE = 5, 6.5
 
 
 class Transactions:
-    def __init__(self, make_producer: Callable[[], Producer], stop: threading.Event, timeout_seconds: float) -> None:
-        self._timeout_seconds = timeout_seconds
-        self._producer = make_producer()
-        self._stop = stop
-        self._aborts = 0
-        self._start()
+    """Commits a batch's records, checkpoints and offsets together or not at all.
 
-    def _start(self) -> None:
-        deadline = time.monotonic() + _SECONDS_TO_START
-        while not self._stop.is_set():
-            try:
-                return self._producer.init_transactions(5)
-            except KafkaException as error:
-                if not error.args[0].retriable() or time.monotonic() > deadline:
-                    hint = (
-                        "" if cause_of(error.args[0]) is Cause.REFUSED else ". If the cluster has none, see --delivery"
-                    )
-                    raise SetupError(f"cannot start transactions: {error.args[0].str()}{hint}") from None
-        return None
+    One remedy serves for a transaction that fails or gets no answer: a new producer under the same transactional id.
+    That fences the old one, and has the brokers finish or abort its transaction. The group's offsets then tell which.
+    """
+
+    def __init__(self, make_producer: Callable[[], Producer], stop: Stop, timeout_seconds: float) -> None:
+        """Blocks until transactions can begin, or `stop` is set. Raises SetupError."""
+        self._make_producer = make_producer
+        self._stop = stop
+        self._timeout = timeout_seconds
+        self._failures = 0
+        self._producer = make_producer()
+        self._initialize(time.monotonic() + _SECONDS_TO_START)
 
     def commit(self, commit: Commit) -> bool:
-        """Write each record, given with its source partition, and the offsets: all or nothing.
-
-        False means nothing was written, and the caller must rewind. Raises WorkerError if it cannot go on.
-        """
-        # After a broker's death, the client can wait in send_offsets_to_transaction for ever, past its own time limit.
-        result = in_background(lambda: self._commit(commit))
-        overdue = 0
-        while not wait([result], self._timeout_seconds / 2).done:
-            overdue = overdue + 1 if self._brokers_answer(commit.offsets[0].topic) else 0
-            if overdue >= _HALF_TIMEOUTS_UNTIL_STUCK and not result.done():
-                raise WorkerError("a transaction is stuck although the brokers answer; a restart will settle it")
-        return result.result()
-
-    def _brokers_answer(self, topic: str) -> bool:
-        try:
-            self._producer.list_topics(topic, timeout=2)
-        except KafkaException:
+        began, producer = time.monotonic(), self._producer
+        # After a coordinator's death, the client can wait past its own time limit (librdkafka #5511).
+        attempt = in_background(lambda: self._transact(producer, commit))
+        deadline = began + (self._timeout if self._failures else self._timeout / 2)
+        while not wait([attempt], 0.1).done:
+            if time.monotonic() > deadline or not self._stop.seconds_left(_SECONDS_TO_COMMIT):
+                return self._settle(f"it got no answer in {time.monotonic() - began:.0f} s")
+        if (error := attempt.result()) is None:
+            self._failures = 0
+            return True
+        if cause_of(error) is Cause.REBALANCE:
+            log.info("aborted a transaction, and will read its records again: %s", error.str())
             return False
-        return True
+        if cause_of(error) is Cause.REFUSED:
+            raise SetupError(f"Kafka refuses this worker: {error.str()}")
+        # The brokers also fence a producer whose transaction has outlived its timeout.
+        if error.code() == KafkaError._FENCED and time.monotonic() - began < self._timeout:
+            raise WorkerError(
+                f"the transaction failed, most likely as another worker has this --instance: {error.str()}"
+            )
+        return self._settle(error.str())
 
-    def _commit(self, commit: Commit) -> bool:
+    def _transact(self, producer: Producer, commit: Commit) -> KafkaError | None:
+        """Gives the error, if there is one. After that of a rebalance, the transaction has been aborted."""
         try:
-            self._producer.begin_transaction()
-            produced = all(map(self._produce, commit.sends))
-            self._retrying(self._producer.send_offsets_to_transaction, commit.offsets, commit.membership)
-            if not produced:
-                raise WorkerError("the producer refused a record without giving a cause")
-            self._retrying(self._producer.commit_transaction)
+            producer.begin_transaction()
+            try:
+                self._write(producer, commit)
+                self._retrying(producer, producer.commit_transaction)
+            except KafkaException as error:
+                if cause_of(error.args[0]) is Cause.REBALANCE:
+                    self._retrying(producer, producer.abort_transaction)
+                raise
         except KafkaException as error:
-            self._abort(error.args[0])
-            return False
-        self._aborts = 0
-        return True
+            cause: KafkaError = error.args[0]
+            return cause
+        return None
 
-    def _produce(self, send: Send) -> bool:
+    def _write(self, producer: Producer, commit: Commit) -> None:
         try:
-            produce(self._producer, send)
+            for send in (*commit.sends, *commit.checkpoints):
+                produce(producer, send)
         except KafkaException as error:
-            # After a failed delivery, only the next transactional call tells the cause.
             if error.args[0].code() == KafkaError._STATE:
-                return False
+                # After a failed delivery, only the next transactional call tells the cause.
+                producer.send_offsets_to_transaction(commit.offsets, commit.membership)
             raise
-        return True
+        self._retrying(producer, producer.send_offsets_to_transaction, commit.offsets, commit.membership)
 
-    def _retrying(self, call: Callable[..., None], *arguments: Any) -> None:
-        """A call that timed out may still succeed, so it is repeated or the worker exits. It never rewinds."""
+    def _retrying(self, producer: Producer, call: Callable[..., None], *arguments: Any) -> None:
+        """A call that timed out may still succeed, so it is repeated until its producer is replaced."""
         while True:
             try:
                 return call(*arguments)
             except KafkaException as error:
-                if not error.args[0].retriable():
+                if not error.args[0].retriable() or producer is not self._producer:
                     raise
-                if self._stop.is_set():
-                    raise WorkerError(f"stopped while a transaction was in doubt: {error.args[0].str()}") from None
                 log.warning("trying a transaction's step again: %s", error.args[0].str())
 
-    def _abort(self, cause: KafkaError) -> None:
-        if cause_of(cause) is Cause.REFUSED:
-            raise SetupError(f"Kafka refuses this worker: {cause.str()}") from None
-        if not cause.txn_requires_abort():
-            raise WorkerError(f"the transaction failed: {cause.str()}") from None
-        try:
-            self._retrying(self._producer.abort_transaction)
-        except KafkaException as error:
-            raise WorkerError(f"cannot abort the transaction: {error.args[0].str()}") from None
-        log.info("aborted a transaction, and will read its records again: %s", cause.str())
-        self._aborts += cause_of(cause) is not Cause.REBALANCE
-        if self._aborts >= _MOST_ABORTS_IN_A_ROW:
-            raise WorkerError(f"{self._aborts} transactions in a row were aborted: {cause.str()}") from None
+    def _settle(self, problem: str) -> bool:
+        log.warning("settling a transaction with a new producer: %s", problem)
+        self._replace_producer()
+        self._initialize(math.inf)
+        self._failures += 1
+        if self._failures >= _MOST_FAILURES_IN_A_ROW and not self._stop.is_set():
+            raise WorkerError(f"{self._failures} transactions in a row were aborted: {problem}")
+        return False
+
+    def _replace_producer(self) -> None:
+        # The old one is emptied and freed on another thread, since that waits for its brokers.
+        retired = [self._producer]
+        self._producer = self._make_producer()
+        in_background(lambda: retired.pop().purge(blocking=False))
+
+    def _initialize(self, deadline: float) -> None:
+        made = time.monotonic()
+        while self._stop.seconds_left(_SECONDS_TO_SETTLE):
+            try:
+                return self._producer.init_transactions(0.5)
+            except KafkaException as error:
+                if not error.args[0].retriable() or time.monotonic() > deadline:
+                    refused = cause_of(error.args[0]) is Cause.REFUSED
+                    hint = "" if refused else ". If the cluster has none, see --delivery"
+                    raise SetupError(f"cannot start transactions: {error.args[0].str()}{hint}") from None
+            if time.monotonic() - made > _SECONDS_A_PRODUCER:
+                log.warning("waiting for the brokers to begin transactions")
+                self._replace_producer()
+                made = time.monotonic()
+        return None

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from waitress.server import create_server
 
 from maskwire.core.errors import SetupError
+from maskwire.core.records import Topic
 from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.reader import Reader
 from maskwire.pipeline.pipeline import Pipeline
@@ -33,7 +34,13 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 @contextmanager
 def serving(
-    settings: Settings, cluster: Cluster, logins: Logins, pipeline: Pipeline, listener: socket.socket, stop: Stop
+    settings: Settings,
+    cluster: Cluster,
+    review: Topic,
+    logins: Logins,
+    pipeline: Pipeline,
+    listener: socket.socket,
+    stop: Stop,
 ) -> Iterator[None]:
     """Serves the page while the block runs; `pipeline` makes the previews.
 
@@ -44,7 +51,9 @@ def serving(
         )
         backlog = Backlog()
         follower = Follower(settings, cluster, (following, surveying), backlog, stop)
-        service = ReviewService(settings, backlog, follower, pipeline, (reading, cluster.clients.producer()), stop)
+        service = ReviewService(
+            settings, review, backlog, follower, pipeline, (reading, cluster.clients.producer()), stop
+        )
         logging.getLogger("waitress").setLevel(logging.CRITICAL)
         server = create_server(make_app(service, logins), sockets=[listener], threads=8, max_request_body_size=2**21)
         stack.enter_context(alongside(stop, follower.follow, follower.keep_surveying, service.keep_settling))

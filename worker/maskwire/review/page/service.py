@@ -23,6 +23,7 @@ from maskwire.review.page.corrections import RefusedError, verdict_from
 from maskwire.review.page.follower import AUDIT_WINDOW_MS, Follower
 from maskwire.review.page.index import Cursor
 from maskwire.review.page.previews import as_text
+from maskwire.review.queue.expiry import expiry_age_ms
 from maskwire.settings.model import Settings
 from maskwire.support.intervals import Share
 
@@ -40,6 +41,7 @@ class ReviewService:
     def __init__(
         self,
         settings: Settings,
+        review: Topic,
         backlog: Backlog,
         follower: Follower,
         pipeline: Pipeline,
@@ -47,6 +49,7 @@ class ReviewService:
         stop: threading.Event,
     ) -> None:
         self._settings = settings
+        self._age_ms = expiry_age_ms(settings.queue.expire_after_hours, review)
         self._backlog = backlog
         self._follower = follower
         self._pipeline = pipeline
@@ -67,7 +70,7 @@ class ReviewService:
             "waiting": self._backlog.index.counts(),
             "loading": self._follower.loading,
             "labels": self._labels,
-            "expire_after_hours": self._settings.queue.expire_after_hours,
+            "expire_after_hours": self._age_ms / 3_600_000,
             "on_expiry": self._settings.queue.on_expiry,
             "audit": {"reviewed": reviewed, "leaks": leaks} | dict(zip(("rate", "low", "high"), figures, strict=True)),
             "wordings": len(self._backlog.wordings()),
@@ -199,7 +202,7 @@ class ReviewService:
         return found
 
     def _shown(self, item: Item) -> Json:
-        expires_at = item.queued_at + round(self._settings.queue.expire_after_hours * 3_600_000)
+        expires_at = item.queued_at + round(self._age_ms)
         facts = {name: getattr(item, name) for name in ("id", "source", "kind", "reason", "risk", "queued_at")}
         fields = [{"index": index} | dict(field) for index, field in enumerate(item.fields)]
         return facts | {"expires_at": expires_at if item.kind == "held" else None, "fields": fields}

@@ -11,6 +11,13 @@ from maskwire.review.queue.first_verdicts import FirstVerdictIndex
 
 BY_EXPIRY = "(expiry)"
 _LONGEST_ROUNDING_SECONDS = 30
+_MILLISECONDS_AN_HOUR = 3_600_000
+
+
+def expiry_age_ms(hours: float, review: Topic) -> float:
+    """Gives the age at which a held item expires: `hours`, or less if retention would delete the item first."""
+    before_retention = max(review.retention_ms - _MILLISECONDS_AN_HOUR, review.retention_ms / 2)
+    return min(hours * _MILLISECONDS_AN_HOUR, before_retention)
 
 
 class Expiry:

@@ -1,0 +1,82 @@
+"""The state topic, which remembers what Kafka forgets. `docs/records.md` describes its records."""
+
+import threading
+import uuid
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import orjson
+
+from maskwire.core.errors import SetupError, UnavailableError
+from maskwire.core.records import Partition, Record, Send, Topic
+from maskwire.kafka.cluster import Cluster
+from maskwire.kafka.reader import Reader
+
+FORMAT = 1
+# Registrations are few and are read at every start. Checkpoints are many, and are read only when offsets are gone.
+_REGISTRATIONS, _CHECKPOINTS = 0, 1
+PARTITIONS = 2
+# Only closed segments are compacted. This is the smallest size that managed clusters allow.
+CONFIG = {"cleanup.policy": "compact", "segment.bytes": str(50 * 2**20)}
+
+
+class Checkpoint(NamedTuple):
+    """A group's offset in the topic with this id."""
+
+    topic_id: str
+    offset: int
+
+
+class StateTopic:
+    """Threads may share it. Reading blocks, and raises as a `Reader` does. A topic that does not exist is empty."""
+
+    def __init__(self, cluster: Cluster, reader: Reader, topic: Topic) -> None:
+        self.topic = topic
+        self._cluster = cluster
+        self._reader = reader
+        self._lock = threading.Lock()
+        self._read_to = {_REGISTRATIONS: 0, _CHECKPOINTS: 0}
+        self._registrations: list[bytes] = []
+        self._checkpoints: dict[bytes | None, bytes | None] = {}
+
+    def checkpoint(self, group: str, partition: Partition) -> Checkpoint | None:
+        """Gives the last one that was committed, once the transactions that are open now have ended."""
+        with self._lock:
+            self._checkpoints.update((record.key, record.value) for record in self._news(_CHECKPOINTS))
+            value = self._checkpoints.get(_key(group, partition))
+        if value is None:
+            return None
+        try:
+            if (stored := orjson.loads(value))["format"] == FORMAT:
+                return Checkpoint(stored["topic_id"], int(stored["offset"]))
+        except (ValueError, KeyError, TypeError):
+            pass
+        raise SetupError(f"{self.topic.name} has a checkpoint of a format that this release does not know")
+
+    def checkpoint_record(self, group: str, partition: Partition, checkpoint: Checkpoint) -> Send:
+        value = orjson.dumps({"format": FORMAT, **checkpoint._asdict()})
+        return Send(self.topic, _key(group, partition), value, partition=_CHECKPOINTS)
+
+    def registrations(self) -> list[bytes]:
+        """Gives every registration's value, oldest first."""
+        with self._lock:
+            self._registrations += [record.value or b"" for record in self._news(_REGISTRATIONS)]
+            return list(self._registrations)
+
+    def registration_record(self, value: bytes) -> Send:
+        """Its key is its own, so that compaction keeps the order in which workers registered."""
+        return Send(self.topic, uuid.uuid4().hex.encode(), value, partition=_REGISTRATIONS)
+
+    def _news(self, number: int) -> Iterator[Record]:
+        if number >= self.topic.partitions or not self.topic.id:
+            return
+        partition = Partition(self.topic.name, number)
+        if (end := self._cluster.log_offsets([partition], "latest").get(partition)) is None:
+            raise UnavailableError(f"no broker answers for {partition}")
+        for records in self._reader.read({partition: range(self._read_to[number], end)}):
+            yield from records
+        self._read_to[number] = max(end, self._read_to[number])
+
+
+def _key(group: str, partition: Partition) -> bytes:
+    return f"{group} {partition}".encode()

@@ -1,0 +1,47 @@
+"""The offsets of a worker's three consumer groups."""
+
+import logging
+from typing import NamedTuple
+
+from maskwire.core.records import Topics
+from maskwire.kafka.cluster import Cluster
+from maskwire.kafka.offsets import GroupOffsets
+from maskwire.kafka.reader import Reader
+from maskwire.kafka.state import StateTopic
+from maskwire.settings.model import Settings
+
+log = logging.getLogger(__name__)
+
+
+class Groups(NamedTuple):
+    input: GroupOffsets
+    releases: GroupOffsets
+    expiry: GroupOffsets
+
+
+def groups_of(settings: Settings, cluster: Cluster, state: StateTopic, topics: Topics) -> Groups:
+    def offsets(group: str, harm: str, obeys_rewinds: bool = False, from_zero: bool = False) -> GroupOffsets:
+        return GroupOffsets(cluster, state, topics, group, harm, settings.skip_lost_offsets, obeys_rewinds, from_zero)
+
+    return Groups(
+        offsets(settings.group or "", "Events that it had not read will never be published", obeys_rewinds=True),
+        offsets(settings.release_group, "Held events may never be released, or be released a second time"),
+        offsets(settings.expiry_group, "Held events among them that had no verdict are lost", from_zero=True),
+    )
+
+
+def apply_start(offsets: GroupOffsets, settings: Settings, reader: Reader) -> None:
+    """Applies the `start` setting to the inputs that are new to the group. Blocks, and raises as a `Reader` does."""
+    for name in settings.input:
+        partitions, output = offsets.topics.partitions([name]), settings.output_for(name) or ""
+        # In a group that has read a topic before, a partition without an offset was added since.
+        if not offsets.is_new_to(partitions):
+            continue
+        if settings.start != "earliest":
+            offsets.start_at(partitions, settings.start, reader)
+        elif not settings.dry_run and any(map(reader.bounds, offsets.topics.partitions([output]))):
+            log.warning(
+                "the group %s is new to %s and starts at its earliest offset, but %s is not empty: "
+                "events that another group has published will be there twice. See --start",
+                *(settings.group, name, output),
+            )

@@ -1,0 +1,117 @@
+"""Which group a review topic serves, and under which secret. A worker that would contradict that does not start."""
+
+import logging
+import re
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from maskwire.core.errors import SetupError
+from maskwire.kafka.clients import secret_fingerprint
+from maskwire.kafka.cluster import Cluster
+from maskwire.kafka.delivery import deliver
+from maskwire.kafka.state import StateTopic
+from maskwire.policy.pseudonyms import Pseudonyms
+from maskwire.settings.model import Settings
+
+log = logging.getLogger(__name__)
+_WORKERS_CLIENT_ID = re.compile(r"maskwire-([0-9a-f]{8})-")
+_HARM = "so one person would get two pseudonyms"
+
+
+class Registration(BaseModel, frozen=True):
+    """`routes` has each input's output. Only a worker whose key id `is_chosen` can change the secret."""
+
+    format: Literal[1] = 1
+    group: str
+    routes: dict[str, str]
+    fingerprint: str
+    key_id: int
+    is_chosen: bool
+
+    @classmethod
+    def of(cls, settings: Settings, secret: bytes) -> Self:
+        return cls(
+            group=settings.group or "",
+            routes={name: settings.output_for(name) or "" for name in settings.input},
+            fingerprint=secret_fingerprint(secret),
+            key_id=Pseudonyms(secret, settings.key_id).key_id,
+            is_chosen=settings.key_id is not None,
+        )
+
+    def route_conflict(self, current: "Registration") -> str | None:
+        """Any worker on a review topic may be given any of its verdicts, so all must read and write the same topics."""
+        if self.group == current.group or self.routes == current.routes:
+            return None
+        theirs = ", ".join(f"{source} to {output}" for source, output in current.routes.items())
+        return (
+            f"the review topic serves the group {current.group}, which publishes {theirs}, so each group would be "
+            f"given the other's held events. Give {self.group} a --review topic of its own"
+        )
+
+    def secret_conflict(self, current: "Registration") -> str | None:
+        same_secret, same_id = self.fingerprint == current.fingerprint, self.key_id == current.key_id
+        if (same_secret and same_id) or (self.is_chosen and not same_id):
+            return None
+        if same_secret:
+            return f"the workers of {current.group} use this secret with another key id, {_HARM}. " + (
+                f"Set key_id = {current.key_id}"
+            )
+        return (
+            f"the workers of {current.group} have another secret (fingerprint {current.fingerprint}, not "
+            f"{self.fingerprint}), {_HARM}. Give this one theirs, or to rotate the secret, set a key_id other than "
+            f"{current.key_id}"
+        )
+
+
+def current_registration(state: StateTopic) -> Registration | None:
+    """Gives the last one that did not conflict with the one before it. Blocks, and raises as a `Reader` does."""
+    current = None
+    for value in state.registrations():
+        try:
+            later = Registration.model_validate_json(value)
+        except ValueError:
+            raise SetupError(f"{state.topic.name} has a registration that this release cannot read") from None
+        if current is None or not (later.route_conflict(current) or later.secret_conflict(current)):
+            current = later
+    return current
+
+
+def verify(own: Registration, state: StateTopic, cluster: Cluster) -> Registration | None:
+    """Gives the current registration. Raises SetupError if `own` conflicts with it, or with the group's members."""
+    if current := current_registration(state):
+        problem = own.route_conflict(current) or own.secret_conflict(current)
+    else:
+        # Workers of earlier releases do not register.
+        theirs = fingerprints(member.client_id for member in cluster.group(own.group).members)
+        differs = theirs and own.fingerprint not in theirs
+        problem = f"the workers of {own.group} have another secret, {_HARM}. Give this one theirs" if differs else None
+    if problem:
+        raise SetupError(problem)
+    return current
+
+
+def register(own: Registration, state: StateTopic, cluster: Cluster, stop: threading.Event) -> None:
+    """Makes `own` the current registration. Of two workers that try at once, the first in the log wins.
+
+    Blocks, and raises SetupError as `verify` does.
+    """
+    if (current := verify(own, state, cluster)) == own:
+        return
+    deliver(cluster.clients.producer(), [state.registration_record(own.model_dump_json().encode())], stop)
+    verify(own, state, cluster)
+    if current and current.key_id != own.key_id:
+        log.warning("the key id changes from %d to %d: old and new pseudonyms do not join", current.key_id, own.key_id)
+
+
+def client_id(secret: bytes, name: str) -> str:
+    """Gives a worker's `client.id`, by which a group's members show whether they share one secret."""
+    return f"maskwire-{secret_fingerprint(secret)}-{name}"
+
+
+def fingerprints(client_ids: Iterable[str]) -> Counter[str]:
+    """Counts the workers among these clients by the fingerprint of their secret."""
+    return Counter(found[1] for name in client_ids if (found := _WORKERS_CLIENT_ID.match(name)))
