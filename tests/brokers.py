@@ -36,7 +36,7 @@ def broker_address(log_path):
         unavailable("real Kafka needs MASKWIRE_TEST_KAFKA, a Docker engine, or Java 17 with Maven")
     with log_path.open("wb") as log, subprocess.Popen(command, stdout=log, stderr=log) as broker:
         try:
-            _wait_until_ready(f"127.0.0.1:{port}", broker, log_path)
+            wait_until_ready(f"127.0.0.1:{port}", broker, log_path)
             yield f"127.0.0.1:{port}"
         finally:
             broker.terminate()
@@ -62,7 +62,7 @@ def _docker_command(port):
     return ["docker", "run", "--rm", f"--publish=127.0.0.1:{port}:{port}", *variables, IMAGE]
 
 
-def _wait_until_ready(address, broker, log_path):
+def wait_until_ready(address, broker, log_path):
     producer = Producer({"bootstrap.servers": address, "transactional.id": "readiness", "log_level": 0})
     deadline = time.monotonic() + 240
     while broker.poll() is None and time.monotonic() < deadline:

@@ -84,6 +84,16 @@ def maskwire(*arguments, stdin=b"", secret=SECRET):
     return subprocess.CompletedProcess(command, done.returncode, done.stdout.decode(), done.stderr.decode())
 
 
+def downloaded(name):
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download(name, "config.json")
+    except OSError:
+        unavailable(f"{name} is not cached, and Hugging Face cannot be reached")
+    return name
+
+
 def unavailable(reason):
     if os.environ.get("CI"):
         pytest.fail(reason)

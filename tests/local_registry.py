@@ -5,17 +5,21 @@ import re
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 
 class LocalRegistry(ThreadingHTTPServer):
-    """Set `outage` to an HTTP status, and every request gets that."""
+    """Set `outage` to an HTTP status, and every request gets that. Without `has_compiler`, Protobuf is served as given.
+
+    Each context numbers its schemas from 1. An id is looked for in the context that has the given subject.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.entries = []
-        self.outage = None
+        self.outage = self.outage_body = None
+        self.has_compiler = True
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -28,9 +32,11 @@ class LocalRegistry(ThreadingHTTPServer):
     def register(self, subject, schema):
         if found := self.find(subject=subject, schema=schema["schema"]):
             return found
-        number, version = len(self.entries) + 1, 1 + sum(entry["subject"] == subject for entry in self.entries)
+        context, guid = subject[: subject.rfind(":") + 1], str(uuid.UUID(int=len(self.entries) + 1))
+        number = 1 + sum(entry["context"] == context for entry in self.entries)
+        version = 1 + sum(entry["subject"] == subject for entry in self.entries)
         self.entries.append(
-            schema | {"subject": subject, "version": version, "id": number, "guid": str(uuid.UUID(int=number))}
+            schema | {"context": context, "subject": subject, "version": version, "id": number, "guid": guid}
         )
         return self.entries[-1]
 
@@ -42,24 +48,39 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         routes = (
-            "/schemas/ids/(?P<id>.+)",
+            r"/schemas/ids/(?P<id>\d+)(?:/versions)?",
             "/schemas/guids/(?P<guid>.+)",
             "/subjects/(?P<subject>.+)/versions/(?P<version>.+)",
         )
         match = next(filter(None, (re.fullmatch(route, unquote(url.path)) for route in routes)), None)
-        entry = match and self.server.find(**match.groupdict())
-        if entry and entry.get("schemaType") == "PROTOBUF" and "format=serialized" not in url.query:
+        wanted = match and match.groupdict()
+        if wanted and "id" in wanted:
+            [subject] = parse_qs(url.query).get("subject", [None])
+            owners = (e["context"] for e in self.server.entries if e["subject"] == f"{e['context']}{subject}")
+            wanted["context"] = next(owners, "")
+        entry = wanted and self.server.find(**wanted)
+        if url.path == "/schemas/types":
+            entry = ["AVRO", "JSON", "PROTOBUF"]
+        elif entry and url.path.endswith("/versions"):
+            entry = [{"subject": entry["subject"], "version": entry["version"]}]
+        elif (
+            entry
+            and entry.get("schemaType") == "PROTOBUF"
+            and self.server.has_compiler
+            and "serialized" not in url.query
+        ):
             entry = entry | {"schema": 'syntax = "proto3"; // A real registry answers with source text here.'}
         self.answer(entry)
 
     def do_POST(self):
-        schema = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
         subject = unquote(urlsplit(self.path).path.removeprefix("/subjects/").removesuffix("/versions"))
-        self.answer(self.server.register(subject, schema))
+        self.answer(None if self.server.outage else self.server.register(subject, json.loads(body)))
 
     def answer(self, entry):
         status = self.server.outage or (200 if entry else 404)
         failure = {"error_code": self.server.outage or 40403, "message": "failed"}
+        failure = failure if self.server.outage_body is None else self.server.outage_body
         body = json.dumps(entry if status == 200 else failure).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/vnd.schemaregistry.v1+json")

@@ -6,9 +6,18 @@ import sys
 import time
 import uuid
 from contextlib import closing
+from urllib.error import HTTPError, URLError
+from urllib.request import ProxyHandler, build_opener
 
-from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka import (
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    KafkaError,
+    Producer,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 from brokers import free_port
 from helpers import SECRET, environment
@@ -39,6 +48,17 @@ class Running:
     def wait_for_log(self, text):
         wait_for(lambda: text in self.log or self.process.poll() is not None, text)
         assert text in self.log
+
+    def get(self, url):
+        """The status and body of its answer. The status is None while it does not listen."""
+        assert self.process.poll() is None, self.log
+        try:
+            with build_opener(ProxyHandler({})).open(url, timeout=30) as response:
+                return response.status, response.read().decode()
+        except HTTPError as error:
+            return error.code, ""
+        except URLError:
+            return None, ""
 
     def stop(self):
         self.process.terminate()
@@ -73,6 +93,39 @@ class Stage:
             done.result()
         wait_for(lambda: self.admin.list_topics(timeout=10).topics.keys() >= set(names), "the topics")
 
+    def delete(self, topic):
+        self.admin.delete_topics([topic])[topic].result()
+        wait_for(lambda: topic not in self.admin.list_topics(timeout=10).topics, "the topic to go")
+
+    def grow(self, topic, count):
+        self.admin.create_partitions([NewPartitions(topic, count)])[topic].result()
+        wait_for(lambda: len(self.partitions(topic)) == count, "the new partitions")
+
+    def topic_id(self, topic):
+        return str(self.admin.describe_topics(TopicCollection([topic]))[topic].result().topic_id)
+
+    def members(self):
+        return self.admin.describe_consumer_groups([self.group])[self.group].result().members
+
+    def delete_groups(self, *groups):
+        for done in self.admin.delete_consumer_groups(list(groups)).values():
+            done.result()
+
+    def reset(self, group, topic, offset):
+        """As `kafka-consumer-groups --reset-offsets` does."""
+        wanted = ConsumerGroupTopicPartitions(group, [TopicPartition(topic, 0, offset)])
+        [partition] = self.admin.alter_consumer_group_offsets([wanted])[group].result().topic_partitions
+        assert partition.error is None
+
+    def open_transaction(self, offset):
+        """A producer whose open transaction holds this offset of the group."""
+        producer = Producer(self.client | {"transactional.id": uuid.uuid4().hex, "transaction.timeout.ms": 300_000})
+        producer.init_transactions()
+        producer.begin_transaction()
+        with self.consumer() as consumer:
+            producer.send_offsets_to_transaction([offset], consumer.consumer_group_metadata())
+        return producer
+
     def produce(self, *values, topic=None, **options):
         producer = Producer(self.client | {"enable.idempotence": True})
         for value in values:
@@ -104,9 +157,13 @@ class Stage:
         return service
 
     def _spawn(self, command, **variables):
-        env = environment(MASKWIRE_SECRET=SECRET, **{f"MASKWIRE_{k.upper()}": str(v) for k, v in variables.items()})
-        self._running.append(Running(command, self.folder / f"process-{len(self._running)}.log", env))
-        return self._running[-1]
+        env = environment(**{f"MASKWIRE_{k.upper()}": str(v) for k, v in ({"secret": SECRET} | variables).items()})
+        return self.keep(Running(command, self.folder / f"process-{len(self._running)}.log", env))
+
+    def keep(self, running):
+        """The process is ended with the stage."""
+        self._running.append(running)
+        return running
 
     def partitions(self, topic):
         return [TopicPartition(topic, p, -2) for p in self.admin.list_topics(timeout=10).topics[topic].partitions]
@@ -118,6 +175,10 @@ class Stage:
         with self.consumer(**{"isolation.level": "read_uncommitted", "group.id": group or self.group}) as consumer:
             return [partition.offset for partition in consumer.committed(self.partitions(topic or self.input), 30)]
 
+    def is_running(self):
+        assert any(worker.process.poll() is None for worker in self.workers), "every worker has exited"
+        return True
+
     def wait_until_drained(self, topic=None, group=None):
         with self.consumer() as consumer:
             ends = [
@@ -125,7 +186,7 @@ class Stage:
             ]
 
         def drained():
-            assert any(worker.process.poll() is None for worker in self.workers), "every worker has exited"
+            self.is_running()
             return all(offset >= end for offset, end in zip(self.committed(topic, group), ends, strict=True))
 
         wait_for(drained, "the group to catch up")
@@ -135,6 +196,9 @@ class Stage:
         self.wait_until_drained()
         worker.stop()
         return worker
+
+    def keys(self, topic):
+        return [message.key() for message in self.read(topic)]
 
     def read(self, topic):
         """Every committed record, once no transaction is open."""

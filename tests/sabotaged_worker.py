@@ -1,12 +1,14 @@
 """`maskwire`, with a producer that can be made to die or freeze at the worst moment.
 
 That moment is when a batch's records have reached the broker, and its offsets are not yet committed. SIGUSR1 arms a
-`kill -9` there; SIGUSR2 a freeze before the offsets are sent; SIGHUP a freeze after they are sent.
+`kill -9` there; SIGUSR2 a freeze before the offsets are sent; SIGHUP a freeze after they are sent. After
+SIGWINCH, the call that sends them never returns, as happens when a coordinator dies.
 With NO_TRANSACTION set, records and offsets are written separately, as a worker without transactions would.
 """
 
 import os
 import signal
+import threading
 
 from confluent_kafka import Consumer, Producer
 
@@ -36,6 +38,10 @@ class SabotagedProducer(Producer):
             self.flush()
             strike(signal.SIGUSR1, signal.SIGKILL)
             strike(signal.SIGUSR2, signal.SIGSTOP)
+            if signal.SIGWINCH in armed:
+                armed.remove(signal.SIGWINCH)
+                print("no answer will come", flush=True)
+                threading.Event().wait()
         self.send_offsets(offsets, membership)
         if produced:
             strike(signal.SIGHUP, signal.SIGSTOP)
@@ -77,6 +83,6 @@ class RememberedConsumer(Consumer):
 
 clients.Producer = PlainProducer if os.environ.get("NO_TRANSACTION") else SabotagedProducer
 clients.Consumer = RememberedConsumer
-for number in (signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP):
+for number in (signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP, signal.SIGWINCH):
     signal.signal(number, lambda received, _: armed.add(received))
 main()

@@ -16,7 +16,7 @@ from confluent_kafka import KafkaException
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from chaos import checker, report
+from chaos import checker, report, tracing
 from chaos.faults import KINDS, schedule
 from chaos.fleet import DEAD, OUTPUT, REVIEW, SECRET
 from chaos.rig import Rig
@@ -44,6 +44,7 @@ def parse_options():
     add("--outage", type=positive, default=60, help="seconds with all brokers down (default: 60)")
     add("--protocol", choices=["classic", "consumer"], default="classic", help="the group protocol (default: classic)")
     add("--tagger-timeout", type=positive, default=8, help="seconds; raise it on a busy machine (default: 8)")
+    add("--late-wakeups", action="store_true", help="have workers wake late from waits (Linux, with a C compiler)")
     add("--patience", type=positive, default=180, help="seconds after which any wait fails (default: 180)")
     add("--folder", type=Path, help="a new folder for the logs and report.json (default: a temporary one, kept)")
     options = parser.parse_args()
@@ -92,7 +93,7 @@ def judge(rig, evidence):
         or _TRACEBACK.search(evidence.logs[worker.log.name])
     ]
     failures = report.failures(findings, rig.stops, crashes)
-    if missing := set(rig.traffic.places.values()) - {None} - {record.place for record in evidence.inputs}:
+    if missing := checker.not_stored(rig.traffic.places, evidence.inputs):
         failures.append(f"the brokers acknowledged {len(missing)} events that the input topic lacks")
     search = checker.searcher(evidence.planted)
     released = sum(record.header("maskwire.released") is not None for record in evidence.output)
@@ -110,6 +111,7 @@ def judge(rig, evidence):
         "sigterms": [stop._asdict() for stop in rig.stops],
         "restarts_by_exit_status": Counter(worker.process.returncode for worker in rig.fleet.restarted),
         "failures": failures,
+        "stories": {place: tracing.story(rig.folder, place) for place in (findings.duplicated + findings.lost)[:10]},
     }
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import re2
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
 
-POISON = "poison"
+POISON, SEQ = "poison", "seq"
 
 
 class Record(NamedTuple):
@@ -75,6 +75,12 @@ def check(evidence):
         planted=_planted(evidence),
         wrong=_wrong(evidence, inputs),
     )
+
+
+def not_stored(receipts, inputs):
+    """The numbers of acknowledged events that the input lacks, or has elsewhere than their receipts say."""
+    stored = {(int(record.header(SEQ)), place) for record in inputs for place in (record.place, None)}
+    return [seq for seq, place in receipts.items() if (seq, place) not in stored]
 
 
 def searcher(planted):

@@ -9,7 +9,7 @@ from itertools import cycle, islice
 from typing import NamedTuple
 
 from chaos.cluster import NODES, SESSION_MS
-from chaos.fleet import DEAD, METADATA_SECONDS, OUTPUT, REVIEW
+from chaos.fleet import DEAD, GROUPS, METADATA_SECONDS, OUTPUT, REVIEW
 from chaos.rig import OFFSETS, TRANSACTIONS, WORKERS
 from chaos.traffic import INPUT
 
@@ -64,8 +64,21 @@ def scale(rig):
     rig.scale(WORKERS)
 
 
+def lose_groups(rig):
+    """As the expiry of offsets does while no worker runs. One worker has died in a transaction, or none."""
+    if rig.dice.random() < 0.5:
+        dead = rig.order(f"SIGKILL-batch-{rig.dice.choice(_MOMENTS)}")
+        if rig.fleet.supervised.get(dead.instance) is dead:
+            del rig.fleet.supervised[dead.instance]
+    rig.scale(0)
+    for group in GROUPS:
+        rig.delete_group(group)
+    rig.strike()
+    rig.scale(WORKERS)
+
+
 def kill_leader(topics, rig):
-    node = rig.leader_of(rig.dice.choice(topics))
+    node, restarts = rig.leader_of(rig.dice.choice(topics)), len(rig.fleet.restarted)
     rig.cluster.kill(node)
     rig.strike()
     # The workers must get by on two brokers.
@@ -73,6 +86,8 @@ def kill_leader(topics, rig):
     rig.catch_up()
     rig.cluster.start(node)
     rig.wait_for_replicas(*_EVERY_TOPIC)
+    if exited := [worker.log.name for worker in rig.fleet.restarted[restarts:]]:
+        raise AssertionError(f"the loss of one broker ended a worker; see {exited[0]}")
 
 
 def outage(rig):
@@ -146,8 +161,9 @@ KINDS = {
     "kill-in-release": Kind("worker killed in a release", partial(kill_in_transaction, "release"), 2, 9),
     "freeze": Kind("worker frozen", freeze, 2, 10),
     "freeze-in-batch": Kind("worker frozen in a transaction", freeze_in_transaction, 3, 15),
-    "sigterm": Kind("SIGTERM under load", sigterm, 9, 5),
+    "sigterm": Kind("SIGTERM under load", sigterm, 8, 5),
     "scale": Kind("scaled 1-4-1", scale, 2, 15),
+    "lost-groups": Kind("groups deleted", lose_groups, 3, 15),
     "leader": Kind("partition leader killed", partial(kill_leader, (INPUT, OUTPUT)), 2, 20),
     "coordinator": Kind("transaction coordinator killed", partial(kill_leader, (TRANSACTIONS,)), 2, 20),
     "group-coordinator": Kind("group coordinator killed", partial(kill_leader, (OFFSETS,)), 1, 20),
@@ -155,8 +171,8 @@ KINDS = {
     "partitions": Kind("partitions added", add_partitions, 2, 6),
     "hang": Kind("tagger hung", partial(break_tagger, "hang"), 2, 14),
     "memory": Kind("tagger out of memory", partial(break_tagger, "exhaust-memory"), 3, 4),
-    "allocation": Kind("tagger out of memory once", fail_one_allocation, 4, 1),
-    "poison": Kind("poison records", poison, 6, 1),
+    "allocation": Kind("tagger out of memory once", fail_one_allocation, 3, 1),
+    "poison": Kind("poison records", poison, 5, 1),
     "model": Kind("rolling change of model", change_model, 1, 15),
 }
 

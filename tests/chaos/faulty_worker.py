@@ -9,7 +9,7 @@ import signal
 import threading
 from pathlib import Path
 
-from confluent_kafka import Producer
+from tracing import Trace, TracedConsumer, TracedProducer
 
 from maskwire.cli import main
 from maskwire.detect.taggers.native import NativeTagger
@@ -43,7 +43,7 @@ def faulty_tag(self, texts):
     return sound_tag(self, texts)
 
 
-class FaultyProducer(Producer):
+class FaultyProducer(TracedProducer):
     """Strikes when a transaction's records have reached the brokers, and it is not yet committed."""
 
     def __init__(self, config):
@@ -51,9 +51,9 @@ class FaultyProducer(Producer):
         self._work = "release" if ".releases-" in config.get("transactional.id", "") else "batch"
         self._produced = False
 
-    def produce(self, *arguments, **options):
-        self._produced = True
-        super().produce(*arguments, **options)
+    def produce(self, topic, *arguments, **options):
+        self._produced |= not topic.endswith(".state")
+        super().produce(topic, *arguments, **options)
 
     def send_offsets_to_transaction(self, *arguments):
         self._strike("before-offsets")
@@ -69,5 +69,6 @@ class FaultyProducer(Producer):
 
 
 NativeTagger.tag = faulty_tag
-clients.Producer = FaultyProducer
+TracedConsumer.trace = TracedProducer.trace = Trace(Path(os.environ["CHAOS_TRACE"]))
+clients.Consumer, clients.Producer = TracedConsumer, FaultyProducer
 main()

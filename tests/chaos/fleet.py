@@ -10,6 +10,7 @@ from pathlib import Path
 from chaos.cluster import SESSION_MS
 from chaos.traffic import FATAL_WORD, INPUT
 
+GROUPS = ("chaos", "review.releases", "review.expiry")
 OUTPUT, REVIEW, DEAD = "published", "review", "dead"
 SECRET = "the secret of the fault campaign"
 TRANSACTION_MS = 10_000
@@ -27,6 +28,7 @@ bootstrap_servers = "{address}"
 create_topics = true
 device = "cpu"
 fields.keep = ["seq"]
+limits.max_bytes = 262144
 tagger = {{ threads = 1, timeout_seconds = {tagger} }}
 queue.expire_after_hours = 0.001
 
@@ -37,6 +39,12 @@ queue.expire_after_hours = 0.001
 """
 # Under the newer protocol, the brokers set these.
 _CLASSIC = f'"session.timeout.ms" = {SESSION_MS}\n"heartbeat.interval.ms" = 500\n'
+
+
+def _compile_late_wakeups(folder):
+    library = str(folder / "late_wakeups.so")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("late_wakeups.c")], check=True)
+    return library
 
 
 class Worker:
@@ -56,7 +64,8 @@ class Worker:
 
 
 class Fleet:
-    def __init__(self, folder, address, protocol, tagger_seconds):
+    def __init__(self, folder, address, protocol, tagger_seconds, late_wakeups):
+        self._preload = {"LD_PRELOAD": _compile_late_wakeups(folder)} if late_wakeups else {}
         self.profile = "fast"
         self.supervised = {}
         self.everyone = []
@@ -76,6 +85,7 @@ class Fleet:
         variables = {name: value for name, value in os.environ.items() if not name.startswith("MASKWIRE_")}
         variables |= {"MASKWIRE_SECRET": SECRET, "CHAOS_ORDERS": str(self.orders), "CHAOS_FATAL_WORD": FATAL_WORD}
         log = self._folder / f"worker-{len(self.everyone):03}-{instance}.log"
+        variables |= {"CHAOS_TRACE": str(log.with_suffix(".trace")), **self._preload}
         self.supervised[instance] = Worker(instance, command, variables, log)
         self.everyone.append(self.supervised[instance])
 

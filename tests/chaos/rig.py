@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
-from confluent_kafka import KafkaException, TopicCollection
+from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 from chaos.cluster import NODES, Cluster
@@ -33,12 +33,13 @@ class Rig(ExitStack):
     def __init__(self, options, folder):
         super().__init__()
         self.options = options
+        self.folder = folder
         self.dice = random.Random(options.seed)
         self.partitions = _FIRST_PARTITIONS
         self.stops, self.resizes = [], []
         self.struck_at = 0.0
         self.cluster = self.enter_context(closing(Cluster(folder)))
-        self.fleet = Fleet(folder, self.cluster.address, options.protocol, options.tagger_timeout)
+        self.fleet = Fleet(folder, self.cluster.address, options.protocol, options.tagger_timeout, options.late_wakeups)
         self.callback(self.fleet.close)
         # These clients find their way back quickly, so that what is timed is the workers' recovery.
         client = {"bootstrap.servers": self.cluster.address, "log_level": 0, "reconnect.backoff.max.ms": 500}
@@ -147,6 +148,18 @@ class Rig(ExitStack):
 
     def grow(self, topic, count):
         self._result(self._admin.create_partitions([NewPartitions(topic, count)])[topic])
+
+    def delete_group(self, name):
+        """Once its last member has left or timed out."""
+
+        def deleted():
+            self.pause(0.2)
+            try:
+                return self._result(self._admin.delete_consumer_groups([name], request_timeout=5)[name]) is None
+            except KafkaException as error:
+                return error.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND
+
+        self.wait(deleted, f"the group {name} to be deleted")
 
     def _has_every_node(self):
         self.pause(0.2)

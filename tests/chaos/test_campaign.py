@@ -13,9 +13,10 @@ from chaos.checker import Findings
 from chaos.faults import KINDS, schedule
 from chaos.report import failures
 from chaos.rig import Stop
+from chaos.tracing import story
 from helpers import unavailable
 
-SHORT = ["kill-in-batch", "freeze", "sigterm", "coordinator", "memory", "poison"]
+SHORT = ["kill-in-batch", "freeze", "sigterm", "coordinator", "lost-groups", "memory", "poison"]
 
 
 @pytest.mark.timeout(600)
@@ -37,6 +38,9 @@ def test_a_short_campaign_on_three_brokers(tmp_path):
     assert set(report["recovery"]) == set(SHORT)
     assert report["recovery"]["freeze"]["worst_seconds"] > 0
     assert any(stop["backlog"] for stop in report["sigterms"])
+    first = story(folder, "events:0:0")
+    assert {"on_assign", "delivered", "offsets sent", "committed"} <= {note["what"] for note in first}
+    assert all(note["generation"] > 0 and note["member"] for note in first if note["what"] == "offsets sent")
 
 
 def test_the_seed_decides_the_order_of_faults_and_every_kind_has_its_share():

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from confluent_kafka import Producer
 
-from chaos.checker import POISON, Evidence, Findings, Record, check, read_topic
+from chaos.checker import POISON, SEQ, Evidence, Findings, Record, check, not_stored, read_topic
 
 NAME = "Zorvakisk"
 CLEAN = Findings([], [], [], [], [])
@@ -33,6 +33,11 @@ def evidence():
     ]
     dead = [outcome("dead", 0, 5)._replace(value=b"{")]
     return Evidence(inputs, output, review, dead, [NAME, "7700 900123"], {"log": b"ready\n"}, held_are_released=True)
+
+
+def test_an_acknowledged_event_is_looked_for_by_its_number_even_if_its_receipt_has_no_offset():
+    inputs = [Record("in", 0, n, 0, None, None, [(SEQ, b"%d" % n)]) for n in range(3)]
+    assert not_stored({0: "in:0:0", 1: None, 2: "in:0:1", 3: None, 4: "in:0:4"}, inputs) == [2, 3, 4]
 
 
 def test_sound_work_has_no_findings(evidence):

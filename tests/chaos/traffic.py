@@ -8,7 +8,7 @@ from typing import NamedTuple
 from confluent_kafka import Producer
 from stdnum import luhn
 
-from chaos.checker import POISON
+from chaos.checker import POISON, SEQ
 
 INPUT = "events"
 FATAL_WORD = "taggerbane"
@@ -106,7 +106,10 @@ class Traffic:
         person = dice.choice(self.people)
         text = person.say(_UNREADABLE if dice.random() < _UNREADABLE_SHARE else dice.choice(_TEXTS))
         event = {"seq": seq, "first_name": person.given, "last_name": person.family, "text": text}
-        key, headers = None if dice.random() < _KEYLESS_SHARE else person.key, [("session", person.token)]
+        key, headers = (
+            None if dice.random() < _KEYLESS_SHARE else person.key,
+            [("session", person.token), (SEQ, str(seq))],
+        )
         if dice.random() < poison_share:
             return key, dice.choice(poisons(event)), [*headers, (POISON, "yes")]
         return key, None if dice.random() < _TOMBSTONE_SHARE else json.dumps(event).encode(), headers
@@ -114,7 +117,7 @@ class Traffic:
     def _receipt(self, seq):
         def delivered(error, message):
             if error is None:
-                # The receipt of a retried request can lack its offset. The checker finds the event all the same.
+                # The receipt of a retried request can lack its offset. The checker then finds the event by its number.
                 known = (message.offset() is not None) and message.offset() >= 0
                 self.places[seq] = f"{INPUT}:{message.partition()}:{message.offset()}" if known else None
 

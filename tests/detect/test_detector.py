@@ -37,6 +37,15 @@ def test_a_name_is_masked_at_every_mention():
     assert [text for text, _ in found("Ola? OLA! ola's Olaf")] == ["Ola", "OLA", "ola"]
 
 
+def test_a_doubt_is_masked_alone_and_changes_no_other_span():
+    words = {"said": {"PERSON": 0.05}, "4821": {"PERSON": 0.05}, "ola": {"LOCATION": 0.05}}
+    text, low = "Ola said code 4821. Said who? ola", {"mask_threshold": 0.03}
+    sure = [("Ola", "PERSON"), ("4821", "SECRET"), ("ola", "PERSON")]
+    assert found(text, words) == sure
+    assert found(text, words, detect=low) == [sure[0], ("said", "PERSON"), *sure[1:]]
+    assert detect(text, words, detect=low).spans[1].score == pytest.approx(0.05)
+
+
 def test_a_code_is_masked_when_it_recurs_bare():
     assert found("code 4821. Again: 4821") == [("4821", "SECRET")] * 2
 

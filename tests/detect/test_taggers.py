@@ -8,11 +8,10 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
-from huggingface_hub import hf_hub_download
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import unavailable
+from helpers import downloaded
 from maskwire.core.errors import SetupError
 from maskwire.detect.decode import decode
 from maskwire.detect.taggers import devices
@@ -124,14 +123,6 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path):
         load_tagger(Settings(model=str(folder), device="cpu"))
     with pytest.raises(SetupError, match="no model at"):
         load_tagger(Settings(model=str(tmp_path / "nothing"), device="cpu"))
-
-
-def downloaded(name):
-    try:
-        hf_hub_download(name, "config.json")
-    except OSError:
-        unavailable(f"{name} is not cached, and Hugging Face cannot be reached")
-    return name
 
 
 def test_a_hugging_face_model_reads_long_texts_and_follows_the_label_map():

@@ -97,7 +97,7 @@ def test_every_failure_is_reported_at_once(stage):
 def test_it_creates_nothing_and_joins_nothing(stage, lines):
     stage.create(stage.input)
     found = lines(**names(stage), create_topics=True)
-    assert (problems(found), sum("a worker will create" in line for line in found)) == ([], 5)
+    assert (problems(found), sum("a worker will create" in line for line in found)) == ([], 6)
     assert [name for name in stage.admin.list_topics(timeout=10).topics if stage.group in name] == [stage.input]
     assert not [group for group in stage.admin.list_consumer_groups().result().valid if stage.group in group.group_id]
 

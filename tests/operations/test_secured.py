@@ -171,6 +171,7 @@ def test_check_names_each_acl_that_a_worker_lacks(site, monkeypatch):
     assert_named([acl for acl in acls if acl[0] == "CREATE"])
     site.create(f"{site.review}.verdicts", retention_ms=-1)
     site.create(f"{site.review}.wordings", cleanup_policy="compact")
+    site.create(f"{site.review}.state", partitions=2, cleanup_policy="compact")
     assert_named([acl for acl in acls if acl[0] != "CREATE"])
 
 

@@ -111,13 +111,16 @@ def test_each_input_topic_has_its_own_policy_and_output():
         (b'"Ola \xe9"', "not-utf8"),
         (b"[" * 33 + b"]" * 33, "too-deep"),
         (b"[" * 100_000, "too-deep"),
-        (b'"' + b"Ola " * 70_000 + b'"', "too-large"),
+        (b'"' + b"Ola " * 270_000 + b'"', "too-large"),
+        (('"' + "\ufdfa" * 5000 + '"').encode(), "too-large"),
+        (b"[" + b",".join(b'"Ola %d"' % n for n in range(30_001)) + b"]", "too-many-texts"),
         (b'{"text": "Ola poison"}', "tagger-failed"),
     ],
     ids=lambda value: str(value)[:20],
 )
 def test_bad_input_is_a_dead_letter_and_spares_its_batch(value, reason):
-    pipeline = make_pipeline(FailingTagger(lambda texts: any("poison" in text for text in texts)))
+    tagger = FailingTagger(lambda texts: any("poison" in text for text in texts))
+    pipeline = make_pipeline(tagger, [Topic("dead", max_bytes=2**22)])
     before, bad, after = pipeline.process([record({"text": "Ola"}), record(value, b"k"), record({"text": "fine"})])
     assert (before.route, bad.route, after.route) == ("published", "dead-letter", "published")
     [send] = bad.sends

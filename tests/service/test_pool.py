@@ -15,6 +15,6 @@ def test_a_hung_tagger_meets_its_deadline():
     hanging = SimpleNamespace(process=lambda _: released.wait(30) and [], update_wordings=len)
     pool = PipelinePool([hanging], Batching(), 0.01)
     in_background(lambda: pool.process([record({}, offset=7)]))
-    with pytest.raises(WorkerError, match="timeout_seconds"):
+    with pytest.raises(WorkerError, match=r"timeout_seconds.*in:0:7"):
         pool.watch(released)
     released.set()

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 import psutil
 import pytest
 from confluent_kafka import Producer, TopicPartition
-from confluent_kafka.admin import ConfigResource, NewPartitions
+from confluent_kafka.admin import ConfigResource
 
 from brokers import free_port
 from helpers import maskwire
@@ -190,8 +190,7 @@ def test_latest_does_not_skip_a_partition_that_was_added_later(stage):
     stage.create(stage.input)
     stage.produce({"seq": 1})
     stage.drain("--start", "latest")
-    stage.admin.create_partitions([NewPartitions(stage.input, 2)])[stage.input].result()
-    wait_for(lambda: len(stage.partitions(stage.input)) == 2, "the new partition")
+    stage.grow(stage.input, 2)
     stage.produce({"seq": 2}, partition=1)
     stage.drain("--start", "latest")
     assert [message.value() for message in stage.read(stage.output)] == [b'{"seq":2}']

@@ -6,8 +6,6 @@ import shutil
 import subprocess
 import sys
 import time
-from urllib.error import HTTPError, URLError
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from confluent_kafka import Producer, TopicPartition
@@ -28,17 +26,10 @@ class Service:
         command = [sys.executable, "-m", "maskwire", "stats", *flags, "--port", str(port)]
         # Faust would prefer this variable to its arguments.
         self.running = Running(command, stage.folder / f"{port}.log", environment(BROKER_URL="no-such-driver://"))
-        stage._running.append(self.running)
+        stage.keep(self.running)
 
     def get(self, path):
-        assert self.running.process.poll() is None, self.running.log
-        try:
-            with build_opener(ProxyHandler({})).open(self.url + path, timeout=30) as response:
-                return response.status, response.read().decode()
-        except HTTPError as error:
-            return error.code, ""
-        except URLError:
-            return None, ""
+        return self.running.get(self.url + path)
 
     def sources(self, minutes=60):
         status, body = self.get(f"/api/stats?minutes={minutes}")

@@ -18,7 +18,7 @@ def transactions_of(producer, timeout=20):
 
 
 def commit(producer, transactions=None):
-    batch = Commit([Send(Topic("out"), None, b"")], [TopicPartition("in", 0, 1)], b"member")
+    batch = Commit([Send(Topic("out"), None, b"")], [], [TopicPartition("in", 0, 1)], b"member")
     return (transactions or transactions_of(producer)).commit(batch)
 
 
@@ -36,20 +36,22 @@ MOVED_ON = KafkaError(KafkaError.ILLEGAL_GENERATION, txn_requires_abort=True)
         (
             {"produce": [KafkaError(KafkaError._STATE)], "send_offsets_to_transaction": [REFUSED]},
             False,
-            "begin produce send abort",
+            "begin produce send init",
         ),
     ],
 )
 def test_each_kind_of_error_gets_its_response(faults, committed, calls):
     producer = FaultyClient(**faults)
-    assert (commit(producer), producer.calls) == (committed, calls.split())
+    assert commit(producer) == committed
+    assert [call for call in producer.calls if call != "purge"] == calls.split()
 
 
 @pytest.mark.parametrize("code", [KafkaError.MSG_SIZE_TOO_LARGE, KafkaError._STATE, KafkaError._FENCED])
 def test_a_record_that_was_not_produced_is_never_committed_past(code):
-    producer = FaultyClient(produce=[KafkaError(code)])
+    producer = FaultyClient(produce=[KafkaError(code)] * 5)
+    transactions = transactions_of(producer)
     with pytest.raises(WorkerError):
-        commit(producer)
+        assert not any(commit(producer, transactions) for _ in range(5))
     assert "commit" not in producer.calls
 
 
@@ -62,10 +64,10 @@ def test_aborts_without_progress_end_the_worker_but_rebalances_do_not():
 
 
 @pytest.mark.parametrize("call", ["send_offsets_to_transaction", "commit_transaction"])
-def test_a_call_that_is_never_answered_ends_the_worker_but_only_once_the_brokers_are_back(call):
-    producer, released = FaultyClient(list_topics=[RETRIABLE] * 10), threading.Event()
-    setattr(producer, call, lambda *_: released.wait(30))
-    with pytest.raises(WorkerError, match="stuck"):
-        commit(producer, transactions_of(producer, 0.01))
-    assert producer.calls.count("list") == 14
+def test_a_call_that_is_never_answered_is_settled_by_a_new_producer_once_the_brokers_are_back(call):
+    stuck, fresh, released = FaultyClient(), FaultyClient(init_transactions=[RETRIABLE] * 10), threading.Event()
+    setattr(stuck, call, lambda *_: released.wait(30))
+    transactions = Transactions(iter([stuck, fresh]).__next__, Stop(), 0.5)
+    assert [commit(None, transactions), commit(None, transactions)] == [False, True]
+    assert fresh.calls == ["init"] * 11 + ["begin", "produce", "send", "commit"]
     released.set()

@@ -12,7 +12,7 @@ from maskwire.evaluation.corpus import Example, read_corpus
 from maskwire.support.resources import MODELS
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
-from maskwire.training.generator.messages import Generator, read_wordings
+from maskwire.training.generator.messages import Generator, Wording, read_wordings
 from maskwire.training.mixture import Mixture
 from maskwire.training.recipe import load_recipe
 from maskwire.training.targets import word_targets
@@ -77,6 +77,30 @@ def test_the_wordings_are_many_distinct_and_all_fill_repeatably():
     assert first == second
     assert {label for example in first for _, _, label in example.spans} == set(LABELS)
     assert not [example.id for example in first if re.search("[{}]", example.text)]
+
+
+LANGUAGES = ["es", "pt", "fr", "de", "it", "nl", "sv", "pl", "tr", "id", "ru", "ar", "hi", "hi-Latn"]
+
+
+@pytest.mark.parametrize("language", ["en", *LANGUAGES])
+def test_each_language_has_wordings_that_fill_and_messages_held_out_from_them(language):
+    generator, wordings = Generator(Dice(7), Lists()), read_wordings(MODELS / "wordings" / language, language)
+    filled = [generator.fill(wording, noisy=False) for wording in wordings * 3]
+    assert len({wording.template for wording in wordings}) >= 500
+    assert not [example.id for example in filled if re.search("[{}]|<[#%^~&]{2}", example.text)]
+    assert {label for example in filled for _, _, label in example.spans} == set(LABELS)
+    if language != "en":
+        assert sum(not example.spans for example in filled) >= 0.3 * len(filled)
+    held_out = [generator.fill(m, noisy=False) for m in read_wordings(MODELS / "held-out", files=f"{language}.txt")]
+    assert len(held_out) >= 200
+    assert not {example.text for example in held_out if example.spans} & {example.text for example in filled}
+
+
+def test_a_wording_is_filled_with_its_languages_values():
+    generator = Generator(Dice(7), Lists())
+    filled = [generator.fill(Wording("any", "{given}, {otp}", "ru"), noisy=False) for _ in range(20)]
+    assert all([label for _, _, label in example.spans] == ["PERSON", "SECRET"] for example in filled)
+    assert sum(bool(re.match("[А-Я]", example.text)) for example in filled) > 10
 
 
 def test_stored_labels_hold_no_text():

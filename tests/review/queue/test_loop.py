@@ -108,7 +108,7 @@ def test_killing_the_service_and_a_worker_mid_release_loses_and_doubles_nothing(
 def test_a_few_decisions_empty_a_queue_of_ten_thousand(stage):
     stage.create(stage.input, partitions=3)
     stage.produce(*({"text": text} for text in messages(10_000)))
-    holding = {"unsure__threshold": 0, "limits__max_held_per_minute": 100_000, **QUICK}
+    holding = {"unsure__threshold": 0, **QUICK}
     worker = stage.start(**holding)
     api = Api(stage.serve_review(profile="fast"))
     stage.wait_until_drained()
@@ -147,7 +147,7 @@ def test_undecided_items_expire_without_the_page(stage):
     assert Api(service).decide(dropped, "drop")[0] == 200
     service.stop()
     worker.stop()
-    assert "held events will be lost" in worker.log
+    assert "so held events expire after" in worker.log
     assert stage.read(stage.output) == []
 
     worker = stage.start(queue__expire_after_hours=0.0005, **QUICK)

@@ -14,8 +14,10 @@ from flair.embeddings import FlairEmbeddings, PooledFlairEmbeddings
 from flair.models import LanguageModel, SequenceTagger
 from transformers import BertConfig, BertModel, BertTokenizerFast
 
+from helpers import FIXTURES
 from maskwire.cli import app
 from maskwire.core.errors import SetupError
+from maskwire.core.labels import CLASSES
 from maskwire.detect.taggers.flair_parts import RecipeTagger, RecurrentLayers
 from maskwire.detect.taggers.loading import FLAIR_FILE, load_tagger
 from maskwire.detect.words import WORD
@@ -150,6 +152,11 @@ def every_part(files, tmp_path_factory):
     options = {"lowercase": True, "expand_contractions": True, "layers": ["bigru"]}
     recipe = shrunk("bilstm-cnn-crf", files, embeddings=parts, **options)
     return recipe, data, trained(recipe, files, folder / "model", data)
+
+
+def test_a_model_that_the_first_release_saved_still_tags():
+    [scores] = served(FIXTURES / "flair-1.pt").tag(["ask Ravi the blorp now"])
+    assert [CLASSES[word.likeliest] for word in scores.words if word.personal > 0.5] == ["PERSON", "SECRET"]
 
 
 def test_simplified_text_keeps_its_offsets(every_part, tagged):

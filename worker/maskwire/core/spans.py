@@ -6,6 +6,8 @@ from typing import NamedTuple
 from maskwire.core.labels import CONTEXT
 
 MODEL = "model"
+# Below this chance of being personal, a word is masked on doubt alone.
+DOUBT_BELOW = 0.2
 
 
 class Span(NamedTuple):
@@ -16,6 +18,11 @@ class Span(NamedTuple):
     label: str
     score: float = 1.0
     source: str = MODEL
+
+    @property
+    def is_doubt(self) -> bool:
+        """Whether it is masked only to be safe. Such a span gives way to any other, and is not looked for elsewhere."""
+        return self.score < DOUBT_BELOW and self.source == MODEL
 
 
 def merge(spans: Iterable[Span]) -> list[Span]:
@@ -32,10 +39,11 @@ def merge(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
-def _claim(span: Span) -> tuple[bool, bool, bool, int]:
-    """Who names a merged span: a personal label, then a certain rule, then the model, then the longest."""
+def _claim(span: Span) -> tuple[bool, bool, bool, bool, int]:
+    """Who names a merged span: no doubt, then a personal label, a certain rule, the model, and the longest."""
     from_model = span.source == MODEL
-    return span.label not in CONTEXT, span.score == 1.0 and not from_model, from_model, span.end - span.start
+    certain = span.score == 1.0 and not from_model
+    return not span.is_doubt, span.label not in CONTEXT, certain, from_model, span.end - span.start
 
 
 def coverage(spans: Iterable[Span], length: int) -> bytearray:

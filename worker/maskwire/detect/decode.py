@@ -3,7 +3,7 @@
 import re
 
 from maskwire.core.labels import CLASSES, PERSONAL_COLUMNS
-from maskwire.core.spans import Span
+from maskwire.core.spans import DOUBT_BELOW, Span
 from maskwire.detect.taggers.protocol import BEGINS, ScoredWord
 
 NAME_PARTICLES = "van|von|der|den|ter|de|del|della|di|da|dos|du|la|le|al|el|bin|binti|ibn"
@@ -39,7 +39,8 @@ def _join_names(text: str, spans: list[Span]) -> list[Span]:
     joined: list[Span] = []
     for span in spans:
         last = joined[-1] if joined else None
-        if last and last.label == span.label == "PERSON" and _PARTICLES.fullmatch(text, last.end, span.start):
+        alike = last and last.label == span.label == "PERSON" and last.is_doubt == span.is_doubt
+        if last and alike and _PARTICLES.fullmatch(text, last.end, span.start):
             joined[-1] = last._replace(end=span.end)
         else:
             joined.append(span)
@@ -50,8 +51,15 @@ def _likeliest(scores: list[float]) -> int:
     return scores.index(max(scores[1:BEGINS]), 1)
 
 
+def _is_doubt(word: ScoredWord) -> bool:
+    return word.personal < DOUBT_BELOW and word.scores[0] >= _SURE
+
+
 def _continues(last: ScoredWord, word: ScoredWord) -> bool:
     if word.position != last.position + 1 or word.scores[BEGINS] >= _SURE:
+        return False
+    # A doubt beside a name stays apart from it, so that the name keeps its pseudonym.
+    if _is_doubt(last) != _is_doubt(word):
         return False
     before, after = last.likeliest, word.likeliest
     return before == after or min(last.scores[before], word.scores[after]) < 0.8
@@ -73,6 +81,8 @@ def _span(text: str, group: list[ScoredWord]) -> Span | None:
     if label in _CODES:
         start -= _glued(text[max(0, start - _LONGEST_GLUED) : start + 1][::-1])
         end += _glued(text[end - 1 : end + _LONGEST_GLUED])
+    if _is_doubt(solid[0]):
+        return Span(start, end, likeliest_personal(totals), sum(totals[PERSONAL_COLUMNS]) / len(solid))
     return Span(start, end, label, entity / len(solid))
 
 

@@ -65,7 +65,7 @@ class Detector:
             # A long shot is worth a word, but not a page of `ha-ha-…`. Left readable, it adds to the risk.
             spans = [span for span in spans if span.score >= _LIKELY or not normalized.holds_repetition(span)]
         if ruled := find_by_rules(text, self._regions, self._kept):
-            spans += _adding_to(spans, ruled, text)
+            spans += _adding_to([span for span in spans if not span.is_doubt], ruled, text)
         if self._allowed:
             allowed = coverage(self._allowed.find(text, CERTAIN), len(text))
             spans = [span for span in spans if not _is_covered(text, span, allowed)]
@@ -81,7 +81,8 @@ class Detector:
             (draft.normalized.text[span.start : span.end], span.label)
             for draft in drafts
             for span in draft.spans
-            if span.label == "PERSON" or (span.label in _REPEATED_CODES and span.score >= POSSIBLE)
+            if (span.label == "PERSON" and not span.is_doubt)
+            or (span.label in _REPEATED_CODES and span.score >= POSSIBLE)
         ]
         for value, label in (*found, *((Normalized(value).text, label) for value, label in known)):
             parts = term_parts(value)
@@ -98,20 +99,18 @@ class Detector:
     def finish(self, draft: Draft, mentions: Terms) -> Detection:
         normalized, tokens, spans = draft
         text = normalized.text
-        hidden = coverage(spans, len(text))
         allowed = list(self._allowed.find(text, CERTAIN)) if self._allowed else []
-        if allowed:
-            hidden = coverage([*spans, *allowed], len(text))
-        if mentions and (more := [s for s in mentions.find(text, POSSIBLE) if not _is_covered(text, s, hidden)]):
-            spans = merge([*spans, *more])
-            hidden = coverage([*spans, *allowed], len(text))
-        explained = hidden
+        if mentions:
+            settled = coverage([*(span for span in spans if not span.is_doubt), *allowed], len(text))
+            spans = merge([*spans, *(s for s in mentions.find(text, POSSIBLE) if not _is_covered(text, s, settled))])
+        hidden = coverage([*spans, *allowed], len(text))
+        explained = coverage([*(span for span in spans if not span.is_doubt), *allowed], len(text))
         if wholly_unknown(text, self._scripts):
             explained = coverage([*(span for span in spans if span.source != MODEL), *allowed], len(text))
         if unknown_script(text, explained, self._scripts):
             doubt = Doubt(1.0, [Span(0, len(text), UNREADABLE, 1.0, DOUBT)])
         else:
-            doubt = assess(text, tokens, hidden, self._kept_columns, self._calibration)
+            doubt = assess(text, tokens, hidden, explained, self._kept_columns, self._calibration)
         if normalized.unchanged:
             return Detection(spans, doubt.risk, doubt.spans)
         # Two normalized characters can come from one original, so restored spans may overlap.

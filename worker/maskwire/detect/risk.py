@@ -26,9 +26,17 @@ class Doubt(NamedTuple):
 
 
 def assess(
-    text: str, tokens: TokenScores, hidden: bytearray, kept_columns: Collection[int], calibration: Calibration
+    text: str,
+    tokens: TokenScores,
+    hidden: bytearray,
+    explained: bytearray,
+    kept_columns: Collection[int],
+    calibration: Calibration,
 ) -> Doubt:
-    """`hidden` marks what is masked or allowed. `kept_columns` are personal classes that may stay readable."""
+    """`hidden` marks what is masked or allowed, and `explained` the same without what is masked on doubt alone.
+
+    `kept_columns` are personal classes that may stay readable.
+    """
     readable = [w for w in tokens.words if hidden.find(0, w.start, w.end) >= 0 and text[w.start].isalnum()]
     chances = [min(word.personal, 1.0) for word in readable]
     for column in kept_columns:
@@ -40,7 +48,7 @@ def assess(
         for chance, word in zip(chances, readable, strict=True)
         if chance >= floor
     ]
-    if not any(hidden.find(0, *word.span()) >= 0 for word in ALNUM_RUN.finditer(text)):
+    if not any(explained.find(0, *word.span()) >= 0 for word in ALNUM_RUN.finditer(text)):
         return Doubt(risk, spans)
     if tokens.foreign:
         risk = 1 - (1 - risk) * (1 - tokens.foreign)

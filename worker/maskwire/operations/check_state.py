@@ -25,6 +25,8 @@ def check_state(cluster: Cluster, settings: Settings, secret: bytes) -> Iterator
             yield Finding(Level.OK, "state", f"no other group or secret is registered for {settings.review}")
         except SetupError as error:
             yield Finding(Level.FAIL, "state", str(error))
+        except UnavailableError as error:
+            yield Finding(Level.WARN, "state", f"{error}. Check again in a minute")
         for offsets, names in zip(groups_of(settings, cluster, state, topics), read, strict=True):
             yield from _positions(offsets, names)
 

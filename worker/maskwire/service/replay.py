@@ -23,7 +23,7 @@ from maskwire.service.topics import prepare_topics
 from maskwire.service.wiring import Wiring
 from maskwire.settings.loading import lasting_secret
 from maskwire.settings.model import Settings
-from maskwire.stream.handler import Handler
+from maskwire.stream.handler import Handler, patiently
 from maskwire.stream.loop import LoopConfig
 from maskwire.support.threads import Stop, alongside
 
@@ -47,7 +47,8 @@ def run_replay(settings: Settings, stop: Stop) -> tuple[Tally, bool]:
     ):
         reader = wiring.reader()
         registered = Topics(cluster.describe([settings.state]))[settings.state]
-        verify(Registration.of(settings, secret), StateTopic(cluster, reader, registered), cluster)
+        own = Registration.of(settings, secret)
+        patiently(lambda: verify(own, StateTopic(cluster, reader, registered), cluster), stop)
         wiring.load_wordings()
         ends = {partition: reader.bounds(partition).stop for partition in topics.partitions([letters.name])}
         # Letters that retention has taken are no reason to refuse the rest.

@@ -30,7 +30,7 @@ from maskwire.service.topics import prepare_topics
 from maskwire.service.wiring import Wiring
 from maskwire.settings.loading import any_secret, lasting_secret
 from maskwire.settings.model import Settings
-from maskwire.stream.handler import handle_patiently
+from maskwire.stream.handler import handle_patiently, patiently
 from maskwire.stream.loop import LoopConfig
 from maskwire.support.logs import log_to_standard_error
 from maskwire.support.threads import Stop, alongside
@@ -60,13 +60,13 @@ def work(wiring: Wiring, probes: Probes, own: Registration | None = None) -> Tal
     with wiring, stop.expected():
         state = wiring.state(settings.state)
         if own:
-            register(own, state, wiring.cluster, stop)
+            patiently(lambda: register(own, state, wiring.cluster, stop), stop)
         feed = wiring.load_wordings()
         probes.pool = pool
         probes.metrics.wordings.set_function(lambda: len(feed.in_force))
         groups = groups_of(settings, wiring.cluster, state, wiring.topics)
         with closing(Reader(wiring.cluster.clients.reader(), stop)) as reader:
-            apply_start(groups.input, settings, reader)
+            patiently(lambda: apply_start(groups.input, settings, reader), stop)
         observer = InputObserver(probes.metrics, tally)
         config = LoopConfig(settings.input, wiring.anonymize, settings.batch, observer, pool.size, poll_seconds=0.01)
         loop = wiring.loop(config, groups.input)

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from maskwire.core.errors import SetupError
@@ -43,7 +44,7 @@ class Mixture:
         for source in recipe.sources:
             self._add_source(source, (data or Path()) / source.path)
         if recipe.generator:
-            self._add_wordings(recipe.generator.held_out)
+            self._add_wordings(recipe.generator.held_out, recipe.generator.languages)
             self._shares.append(recipe.generator.share)
 
     def examples_per_epoch(self) -> float:
@@ -104,8 +105,12 @@ class Mixture:
         self.size += len(kept)
         self._pools.append([example for example in kept for _ in range(source.entity_weight if example.spans else 1)])
 
-    def _add_wordings(self, held_out: float) -> None:
+    def _add_wordings(self, held_out: float, languages: Sequence[str]) -> None:
         wordings = read_wordings(MODELS / "wordings")
+        for language in languages:
+            if not (more := read_wordings(MODELS / "wordings" / language, language)):
+                raise SetupError(f"generator.languages: there are no wordings for {language}")
+            wordings += more
         self._pools.append([wording for wording in wordings if not is_held_out(wording.template, held_out)])
         if held_out:
             unseen = [wording for wording in wordings if is_held_out(wording.template, held_out)]
@@ -115,6 +120,9 @@ class Mixture:
                 self.held_out.setdefault(f"written-{wording.id.partition('-')[0]}", []).append(
                     self._generator.fill(wording, noisy=False)
                 )
+            for language in dict.fromkeys(["en", *languages]):
+                messages = read_wordings(MODELS / "held-out", language, f"{language}.txt")
+                self.held_out[f"written-{language}"] = [self._generator.fill(m, noisy=False) for m in messages]
 
     def _one(self) -> Example:
         index = self._dice.choices(range(len(self._pools)), self._shares)[0]

@@ -29,9 +29,12 @@ class Source(Section):
 
 
 class Generated(Section):
+    """`languages` names the folders of `models/wordings` to use beside the wordings at its top."""
+
     share: PositiveFloat
     held_out: float = Field(default=0.0, ge=0, lt=1)
     lists: str | None = None
+    languages: tuple[str, ...] = ()
 
 
 class Schedule(Section):

@@ -1,6 +1,7 @@
 """Fills wordings, and varies real messages."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,11 +10,12 @@ from maskwire.core.labels import LABELS
 from maskwire.evaluation.corpus import IGNORE, Example, Part
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
+from maskwire.training.generator.local import LocalValues
 from maskwire.training.generator.noise import misspell, recase, roughen
 from maskwire.training.generator.slots import make_slots
 
 SLOT = re.compile(r"\{([^{}]*)\}")
-_TYPED_FILES = ("customers", "friends", "typed")
+_TYPED_FILES = ("customers", "friends", "groups", "typed")
 _SWAPS = {
     "LOCATION": "city|district|district|place|country",
     "ORGANIZATION": "shop|app|bank|telco|company|restaurant",
@@ -25,16 +27,17 @@ _SWAPS = {
 class Wording(NamedTuple):
     id: str
     template: str
+    language: str = "en"
 
     @property
     def typed(self) -> bool:
         return self.id.startswith(_TYPED_FILES)
 
 
-def read_wordings(folder: Path) -> list[Wording]:
+def read_wordings(folder: Path, language: str = "en", files: str = "*.txt") -> list[Wording]:
     return [
-        Wording(f"{path.stem}-{number}", line.replace("\\n", "\n"))
-        for path in sorted(folder.glob("*.txt"))
+        Wording(f"{path.stem}-{number}", line.replace("\\n", "\n"), language)
+        for path in sorted(folder.glob(files))
         for number, line in enumerate(path.read_text("utf-8").splitlines(), 1)
         if line.strip() and not line.startswith("# ")
     ]
@@ -44,6 +47,7 @@ class Generator:
     def __init__(self, dice: Dice, lists: Lists) -> None:
         self.dice = dice
         self._slots = make_slots(dice, lists)
+        self._slots_of = cache(lambda language: LocalValues(language, dice, self._slots).slots())
 
     def fill(self, wording: Wording, noisy: bool = True) -> Example:
         parts: list[Part] = []
@@ -71,7 +75,7 @@ class Generator:
             return [(self.dice.one(values), label)]
         name, _, modifier = slot.partition(":")
         if name == "datetime":
-            day, moment = self._value("date"), self._value("exact_time")
+            day, moment = self._value("date", wording.language), self._value("exact_time")
             gap = self.dice.one(" | | | at |, |:| - ")
             if re.fullmatch(r"\d{4}-\d\d-\d\d", day) and self.dice.chance(0.5):
                 gap, moment = "T", self.dice.form("1#:3#:0#|0#:2#:4#Z|2#:1#:5#.###Z|1#:0#:3#+0#:00")
@@ -79,12 +83,12 @@ class Generator:
         if name not in self._slots or modifier not in ("", "upper", "lower", "same"):
             raise SetupError(f"wording {wording.id}: unknown slot {{{slot}}}")
         if modifier != "same" or name not in last:
-            last[name] = self._value(name)
+            last[name] = self._value(name, wording.language)
         change = {"upper": str.upper, "lower": str.lower}.get(modifier, str)
         return [(change(last[name]), self._slots[name][0])]
 
-    def _value(self, slot: str) -> str:
-        return self._slots[slot][1]()
+    def _value(self, slot: str, language: str = "en") -> str:
+        return self._slots_of(language)[slot][1]()
 
     def _swap(self, text: str, label: str | None) -> str:
         if label == "PERSON" and self.dice.chance(0.5):

@@ -36,7 +36,7 @@ def make_slots(dice: Dice, lists: Lists) -> Slots:
             "address": names.address,
             "postcode": names.postcode,
             "pobox": names.pobox,
-            **{kind: partial(names.listed, kind) for kind in ("country", "district", "place")},
+            **{kind: partial(names.listed, kind) for kind in ("country", "region", "district", "place", "placecode")},
         },
         "DATE": {
             "date": partial(numbers.calendar_date, dice),
