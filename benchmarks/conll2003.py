@@ -1,4 +1,4 @@
-"""Trains and scores the published architectures on CoNLL-2003. Resumable. See docs/architectures.md."""
+"""Trains and scores the published architectures on CoNLL-2003. Resumable. See docs/published-taggers.md."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Trains the best domain row on message data, and puts it beside the shipped model. See docs/architectures.md."""
+"""Trains the best domain row on message data, and puts it beside the shipped model. See docs/published-taggers.md."""
 
 import argparse
 import json

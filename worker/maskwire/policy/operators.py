@@ -46,7 +46,7 @@ class Rewriter:
         position = 0
         for span in spans:
             operator = self._operators.get(span.label, PLACEHOLDER)
-            if span.source == DOUBT and operator.kind != "placeholder":
+            if (span.source == DOUBT or span.is_doubt) and operator.kind != "placeholder":
                 operator = PLACEHOLDER
             self.entities[span.label] += 1
             pieces += [text[position : span.start], self._string(text[span.start : span.end], span.label, operator)]
