@@ -97,6 +97,11 @@ class Stage:
         self.admin.delete_topics([topic])[topic].result()
         wait_for(lambda: topic not in self.admin.list_topics(timeout=10).topics, "the topic to go")
 
+    def empty(self, topic):
+        """As retention does."""
+        for done in self.admin.delete_records([TopicPartition(topic, 0, -1)]).values():
+            done.result()
+
     def grow(self, topic, count):
         self.admin.create_partitions([NewPartitions(topic, count)])[topic].result()
         wait_for(lambda: len(self.partitions(topic)) == count, "the new partitions")

@@ -9,10 +9,12 @@ from itertools import cycle, islice
 from typing import NamedTuple
 
 from chaos.cluster import NODES, SESSION_MS
-from chaos.fleet import DEAD, GROUPS, METADATA_SECONDS, OUTPUT, REVIEW
+from chaos.fleet import DEAD, GROUPS, OUTPUT, REVIEW
 from chaos.rig import OFFSETS, TRANSACTIONS, WORKERS
 from chaos.traffic import INPUT
 
+# Every worker's producer must have found them by then, since keys may move only meanwhile.
+_SECONDS_TO_FIND_PARTITIONS = 12
 _MOMENTS = ("before-offsets", "after-offsets")
 _EVERY_TOPIC = (INPUT, OUTPUT, REVIEW, DEAD, TRANSACTIONS, OFFSETS)
 
@@ -105,7 +107,7 @@ def add_partitions(rig):
     rig.grow(OUTPUT, rig.partitions)
     rig.reader.follow(OUTPUT, added)
     rig.grow(INPUT, rig.partitions)
-    rig.pause(2 * METADATA_SECONDS)
+    rig.pause(_SECONDS_TO_FIND_PARTITIONS)
     prefixes = tuple(f"{INPUT}:{number}:" for number in added)
     rig.wait(lambda: all(f"{prefix}0" in rig.reader.decided for prefix in prefixes), "the new partitions to be read")
     rig.catch_up()
@@ -168,7 +170,7 @@ KINDS = {
     "coordinator": Kind("transaction coordinator killed", partial(kill_leader, (TRANSACTIONS,)), 2, 20),
     "group-coordinator": Kind("group coordinator killed", partial(kill_leader, (OFFSETS,)), 1, 20),
     "outage": Kind("all brokers down", outage, 1, 90),
-    "partitions": Kind("partitions added", add_partitions, 2, 6),
+    "partitions": Kind("partitions added", add_partitions, 2, 15),
     "hang": Kind("tagger hung", partial(break_tagger, "hang"), 2, 14),
     "memory": Kind("tagger out of memory", partial(break_tagger, "exhaust-memory"), 3, 4),
     "allocation": Kind("tagger out of memory once", fail_one_allocation, 3, 1),

@@ -14,7 +14,6 @@ GROUPS = ("chaos", "review.releases", "review.expiry")
 OUTPUT, REVIEW, DEAD = "published", "review", "dead"
 SECRET = "the secret of the fault campaign"
 TRANSACTION_MS = 10_000
-METADATA_SECONDS = 2
 _FAULTY_WORKER = Path(__file__).with_name("faulty_worker.py")
 _SECONDS_BETWEEN_STARTS = 2
 _ASSIGNED = re.compile(rf"assigned .*\b{INPUT}:\d")
@@ -35,7 +34,6 @@ queue.expire_after_hours = 0.001
 [kafka]
 "group.protocol" = "{protocol}"
 "transaction.timeout.ms" = {transaction}
-"topic.metadata.refresh.interval.ms" = {metadata}
 """
 # Under the newer protocol, the brokers set these.
 _CLASSIC = f'"session.timeout.ms" = {SESSION_MS}\n"heartbeat.interval.ms" = 500\n'
@@ -75,7 +73,7 @@ class Fleet:
         self._folder = folder
         self._config = folder / "maskwire.toml"
         names = {"input": INPUT, "output": OUTPUT, "review": REVIEW, "dead": DEAD, "address": address}
-        times = {"tagger": tagger_seconds, "transaction": TRANSACTION_MS, "metadata": 1000 * METADATA_SECONDS}
+        times = {"tagger": tagger_seconds, "transaction": TRANSACTION_MS}
         settings = _SETTINGS.format(protocol=protocol, **names, **times)
         self._config.write_text(settings + _CLASSIC * (protocol == "classic"))
 

@@ -3,6 +3,8 @@
 import json
 
 from helpers import maskwire
+from maskwire.core.records import Topic
+from maskwire.pipeline.formats.verdicts import Verdict
 from real_kafka import header, wait_for
 
 HELD = {"text": "Спасибо, Ольга, за ваш заказ"}
@@ -10,8 +12,8 @@ OTHER_SECRET = "another secret that only the tests use"
 
 
 def test_an_input_that_is_made_again_is_read_whole_once_the_loss_is_accepted(stage):
-    stage.create(stage.input)
-    stage.produce(*({"seq": n} for n in range(100)))
+    stage.create(stage.input, partitions=2)
+    stage.produce(*({"seq": n} for n in range(100)), partition=0)
     worker = stage.start(profile="fast")
     stage.wait_until_drained()
     stage.delete(stage.input)
@@ -25,6 +27,22 @@ def test_an_input_that_is_made_again_is_read_whole_once_the_loss_is_accepted(sta
         assert (result.returncode > 0, "deleted and made again" in said, "--skip-lost-offsets" in said) == (True,) * 3
     stage.drain("--skip-lost-offsets", profile="fast")
     assert [json.loads(message.value())["seq"] for message in stage.read(stage.output)] == list(range(250))
+
+    # The old topic had this partition too.
+    stage.grow(stage.input, 2)
+    stage.produce({"seq": 250}, partition=1)
+    stage.drain(profile="fast")
+    assert len(stage.read(stage.output)) == 251
+
+
+def test_a_verdict_on_a_partition_that_is_gone_blocks_no_release(stage):
+    stage.create(stage.input)
+    stage.create(f"{stage.review}.verdicts", partitions=3, retention_ms=-1)
+    verdict = Verdict(item="2-0", source=f"{stage.input}:0:0", kind="held", queued_at=1, action="approve", by="ola")
+    stage.produce(verdict.to_send(Topic("")).value, topic=f"{stage.review}.verdicts", partition=2)
+    stage.start(profile="fast").wait_for_log("ready")
+    stage.wait_until_drained(f"{stage.review}.verdicts", f"{stage.review}.releases")
+    assert [header(letter, "reason") for letter in stage.read(stage.dead)] == ["review-record-gone"]
 
 
 def test_a_deleted_output_stops_the_worker_before_it_commits_more(stage):
@@ -64,6 +82,8 @@ def test_another_secret_is_refused_unless_it_comes_with_a_new_key_id(stage):
     rotated.stop()
     assert [json.loads(message.value())["user_id"][:3] for message in stage.read(stage.output)] == ["k11", "k12"]
     assert "another secret" in refusal("run")
+    stranger = stage.start(secret="a third secret that only the tests use", key_id=11)
+    assert (stranger.process.wait(60), "has been used with another secret" in stranger.log) == (2, True)
 
 
 def test_a_review_topic_serves_one_groups_inputs(stage):

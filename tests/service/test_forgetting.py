@@ -44,6 +44,19 @@ def test_groups_that_have_lost_their_offsets_go_on_where_they_were(stage, protoc
     assert len(stage.read(f"{stage.review}.verdicts")) == 2
 
 
+def test_the_start_holds_for_every_partition_even_if_the_first_worker_never_commits(stage):
+    stage.create(stage.input, partitions=2)
+    stage.produce({"seq": 0}, partition=1)
+    blocker = stage.open_transaction(TopicPartition(stage.input, 1, 0))
+    worker = stage.start("--start", "latest", profile="fast")
+    wait_for(lambda: stage.committed()[0] == 0, "the other partition's start")
+    worker.stop()
+    blocker.abort_transaction()
+    stage.produce({"seq": 1}, partition=1)
+    stage.drain("--start", "latest", profile="fast")
+    assert numbers(stage) == [1]
+
+
 def test_a_replay_whose_group_is_gone_repeats_nothing(stage):
     stage.create(stage.input)
     stage.produce({"seq": 0, "text": "ok " * 40})
@@ -69,12 +82,16 @@ def test_an_operators_reset_of_the_input_is_obeyed_and_one_of_the_releases_repea
 
 
 def test_a_group_of_the_first_release_carries_on_and_is_remembered_from_then_on(stage):
-    """That release left bare offsets, and no state topic."""
-    stage.create(stage.input)
+    """That release left bare offsets and no state topic. Its expiry stopped before markers, which retention takes."""
+    stage.create(stage.input, stage.review)
+    stage.produce(b"", b"", b"", topic=stage.review)
+    stage.reset(f"{stage.review}.expiry", stage.review, 1)
+    stage.empty(stage.review)
     stage.produce({"seq": 0}, {"seq": 1})
     stage.reset(stage.group, stage.input, 2)
     worker, key = stage.start(), f"{stage.group} {stage.input}:0".encode()
     wait_for(lambda: "ready" in worker.log and key in stage.keys(f"{stage.review}.state"), "a checkpoint")
+    stage.wait_until_drained(stage.review, f"{stage.review}.expiry")
     worker.stop()
     stage.delete_groups(stage.group)
     stage.produce({"seq": 2})
@@ -102,8 +119,7 @@ def test_held_events_that_retention_took_stop_the_worker_and_fail_the_check(stag
     stage.create(stage.input)
     stage.produce(*[{"text": HELD}] * 10)
     stage.drain()
-    for done in stage.admin.delete_records([TopicPartition(stage.review, 0, -1)]).values():
-        done.result()
+    stage.empty(stage.review)
     check = maskwire("check", *stage.flags()[1:])
     assert (check.returncode, f"FAIL  offsets      records are lost: {stage.review}" in check.stdout) == (2, True)
     worker = stage.start()

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+import socket
 import time
 from datetime import UTC, datetime
 
@@ -252,6 +253,14 @@ def test_a_wrong_set_up_gives_one_message(stage):
     stage.create(stage.input, stage.review)
     assert f"{stage.output}, {stage.dead}. Create them, or pass --create-topics" in complaint()
     assert "cannot reach Kafka at 127.0.0.1" in complaint("--bootstrap-servers", f"127.0.0.1:{free_port()}")
+
+
+def test_sigterm_while_no_broker_answers_exits_0(stage):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        worker = stage.start("--bootstrap-servers", f"127.0.0.1:{silent.getsockname()[1]}")
+        silent.settimeout(60)
+        with silent.accept()[0]:
+            worker.stop()
 
 
 def test_inspect_reports_fields_and_drafts_settings_without_committing(stage, tmp_path):

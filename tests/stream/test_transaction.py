@@ -6,7 +6,7 @@ from confluent_kafka import KafkaError, TopicPartition
 from fake_clients import FaultyClient
 from maskwire.core.errors import WorkerError
 from maskwire.core.records import Send, Topic
-from maskwire.stream.commit import Commit
+from maskwire.stream.commit import AtLeastOnce, Commit
 from maskwire.stream.transaction import Transactions
 from maskwire.support.threads import Stop
 
@@ -70,4 +70,12 @@ def test_a_call_that_is_never_answered_is_settled_by_a_new_producer_once_the_bro
     transactions = Transactions(iter([stuck, fresh]).__next__, Stop(), 0.5)
     assert [commit(None, transactions), commit(None, transactions)] == [False, True]
     assert fresh.calls == ["init"] * 11 + ["begin", "produce", "send", "commit"]
+    released.set()
+
+
+def test_a_stop_does_not_wait_for_an_at_least_once_commit_that_gets_no_answer(monkeypatch):
+    monkeypatch.setattr("maskwire.stream.commit.SECONDS_TO_COMMIT", 0.01)
+    consumer, stop, released = FaultyClient(), Stop(), threading.Event()
+    consumer.commit = lambda **_: stop.set() or released.wait(30)
+    assert not commit(None, AtLeastOnce(FaultyClient(), consumer, stop))
     released.set()

@@ -20,7 +20,7 @@ Client = TypeVar("Client")
 TIMEOUT = 10.0
 _SECONDS_BETWEEN_WARNINGS = 30
 _TRANSACTION_TIMEOUT_MS = 20_000
-# How long added partitions stay unknown.
+# How long added partitions stay unknown, and how long the admin client may go on asking a broker that has died.
 _METADATA_MS = 10_000
 _RESERVED = {
     "use the bootstrap_servers setting": "bootstrap.servers metadata.broker.list",
@@ -54,7 +54,7 @@ class Clients:
         return float(self.properties.get("transaction.timeout.ms", _TRANSACTION_TIMEOUT_MS)) / 1000
 
     def admin(self, on_error: Callable[[KafkaError], None]) -> AdminClient:
-        return self._make(AdminClient, {}, {"error_cb": on_error})
+        return self._make(AdminClient, {"topic.metadata.refresh.interval.ms": _METADATA_MS}, {"error_cb": on_error})
 
     def member(self, group: str) -> Consumer:
         """Gives a consumer for a group. It reports an offset that is gone, and moves on only when told to."""

@@ -97,10 +97,10 @@ class Cluster:
             if error.args[0].code() != KafkaError.INVALID_PARTITIONS:
                 raise failure(error.args[0], f"{name} needs {partitions} partitions") from None
 
-    def group(self, name: str) -> ConsumerGroupDescription:
+    def group(self, name: str, timeout: float = 3 * TIMEOUT) -> ConsumerGroupDescription:
         """Gives a group's state and members."""
         with failing_as(f"cannot describe the group {name}"):
-            answers = self.admin.describe_consumer_groups([name], request_timeout=3 * TIMEOUT)
+            answers = self.admin.describe_consumer_groups([name], request_timeout=timeout)
             found: ConsumerGroupDescription = answers[name].result()
         return found
 

@@ -5,6 +5,7 @@ also writes a checkpoint to the state topic, and both it and the offset name the
 """
 
 import logging
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,6 +15,7 @@ from confluent_kafka import TopicPartition
 from maskwire.core.errors import UnavailableError, WorkerError
 from maskwire.core.records import Partition, Send, Topics
 from maskwire.kafka.cluster import Cluster
+from maskwire.kafka.delivery import deliver
 from maskwire.kafka.reader import Reader
 from maskwire.kafka.state import Checkpoint, StateTopic
 
@@ -35,8 +37,9 @@ class GroupOffsets:
     skip_lost: bool = False
     # Whether an operator may set the group back, and have records handled again.
     obeys_rewinds: bool = False
-    # Whether the group must have seen every record that the topic ever had.
-    from_zero: bool = False
+    # Whether an offset that is not ours may lie before the topic's first. Release 0.1.0 left those of the expiry
+    # before transaction markers, which retention deletes in time.
+    may_trail: bool = False
     # For partitions that the group has never read. One that is not listed starts at its beginning.
     starts: dict[Partition, int] = field(default_factory=dict)
 
@@ -53,6 +56,11 @@ class GroupOffsets:
             else:
                 self.starts[partition] = reader.bounds(partition).stop
 
+    def save_starts(self, stop: threading.Event) -> None:
+        """Writes the starts as checkpoints, so that they hold for other workers and after a crash."""
+        if self.starts:
+            deliver(self.cluster.clients.producer(), self.to_commit(self.starts)[0], stop)
+
     def position(self, partition: Partition) -> int:
         """Gives the offset to read next, once no open transaction holds it. Raises as `report_loss` does."""
         saved = self._saved(partition)
@@ -60,16 +68,21 @@ class GroupOffsets:
             first, end = (self.cluster.log_offsets([partition], which)[partition] for which in ("earliest", "latest"))
         except KeyError:
             raise UnavailableError(f"no broker answers for {partition}") from None
-        topic_id, offset = saved or Checkpoint("", self.starts.get(partition, 0 if self.from_zero else first))
+        topic_id, offset = saved or Checkpoint("", self.starts.get(partition, first))
         if topic_id and topic_id != self.topics[partition.topic].id:
+            if self._has_accepted(partition.topic):
+                return first
             self._lose(
                 f"{partition.topic} was deleted and made again since the group {self.group} read it",
                 "If it is a copy of the old topic, reset the group's offsets instead",
             )
         elif first <= offset <= end:
             return offset
-        elif not (self.from_zero and not topic_id and offset + 1 == first):
-            # That one offset is a transaction's marker, before which the expiry of earlier releases stopped.
+        elif self.may_trail and not topic_id:
+            log.warning(
+                "%s no longer has offset %d, where the group %s stood. %s", partition, offset, self.group, self.harm
+            )
+        else:
             self.report_loss(partition, offset)
         return first
 
@@ -106,6 +119,11 @@ class GroupOffsets:
         if checkpoint and checkpoint.topic_id == self.topics[partition.topic].id and checkpoint.offset >= found.offset:
             return checkpoint
         return Checkpoint("", found.offset)
+
+    def _has_accepted(self, topic: str) -> bool:
+        """A topic that was made again smaller, and has grown since, has partitions with the old one's checkpoints."""
+        checkpoint = self.state.checkpoint(self.group, Partition(topic, 0))
+        return checkpoint is not None and checkpoint.topic_id == self.topics[topic].id
 
     def _metadata(self, partition: Partition) -> str:
         return _OURS + self.topics[partition.topic].id

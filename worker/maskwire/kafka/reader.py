@@ -116,11 +116,16 @@ class Reader:
 
     def look_twice(self, wanted: Collection[Coordinates]) -> dict[Coordinates, Record]:
         """Does the same for a caller that gives up on what is missing: a new leader can briefly show too little."""
-        found = self.look_up(wanted)
+        found = self.look_up(self._in_known_partitions(wanted))
         if missing := set(wanted) - found.keys():
             self._stop.wait(_SECONDS_BEFORE_A_SECOND_LOOK)
-            found |= self.look_up(missing)
+            found |= self.look_up(self._in_known_partitions(missing))
         return found
+
+    def _in_known_partitions(self, wanted: Collection[Coordinates]) -> list[Coordinates]:
+        """A topic that was made again may have fewer, and no answer would come from the others."""
+        known = {partition for topic in {topic for topic, _, _ in wanted} for partition in self.partitions(topic)}
+        return [coordinates for coordinates in wanted if coordinates[:2] in known]
 
     def _read_neighbours(self, wanted: Mapping[Partition, deque[int]], found: dict[Coordinates, Record]) -> None:
         """Reads each partition from its first wanted offset until the next is far off."""

@@ -1,6 +1,7 @@
 """The offsets of a worker's three consumer groups."""
 
 import logging
+import threading
 from typing import NamedTuple
 
 from maskwire.core.records import Topics
@@ -20,14 +21,25 @@ class Groups(NamedTuple):
 
 
 def groups_of(settings: Settings, cluster: Cluster, state: StateTopic, topics: Topics) -> Groups:
-    def offsets(group: str, harm: str, obeys_rewinds: bool = False, from_zero: bool = False) -> GroupOffsets:
-        return GroupOffsets(cluster, state, topics, group, harm, settings.skip_lost_offsets, obeys_rewinds, from_zero)
+    def offsets(group: str, harm: str, obeys_rewinds: bool = False, may_trail: bool = False) -> GroupOffsets:
+        return GroupOffsets(cluster, state, topics, group, harm, settings.skip_lost_offsets, obeys_rewinds, may_trail)
 
     return Groups(
         offsets(settings.group or "", "Events that it had not read will never be published", obeys_rewinds=True),
         offsets(settings.release_group, "Held events may never be released, or be released a second time"),
-        offsets(settings.expiry_group, "Held events among them that had no verdict are lost", from_zero=True),
+        offsets(settings.expiry_group, "Held events among them that had no verdict are lost", may_trail=True),
     )
+
+
+def fix_starts(groups: Groups, settings: Settings, reader: Reader, stop: threading.Event) -> None:
+    """Saves where new groups start, before any event is handled. Blocks, and raises as a `Reader` does."""
+    apply_start(groups.input, settings, reader)
+    groups.input.save_starts(stop)
+    # From here on, it will show if retention takes a held event.
+    for partition in groups.expiry.topics.partitions([settings.review or ""]):
+        if groups.expiry.is_new_to([partition]):
+            groups.expiry.starts[partition] = reader.bounds(partition).start
+    groups.expiry.save_starts(stop)
 
 
 def apply_start(offsets: GroupOffsets, settings: Settings, reader: Reader) -> None:

@@ -4,7 +4,7 @@ import logging
 import re
 import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, Self
 
 from pydantic import BaseModel
@@ -42,6 +42,16 @@ class Registration(BaseModel, frozen=True):
             is_chosen=settings.key_id is not None,
         )
 
+    def conflict(self, earlier: Sequence["Registration"]) -> str | None:
+        """Gives the reason, and the way out, if this cannot follow the `earlier` ones."""
+        if problem := self.route_conflict(earlier[-1]) or self.secret_conflict(earlier[-1]):
+            return problem
+        if any(other.key_id == self.key_id and other.fingerprint != self.fingerprint for other in earlier):
+            return (
+                f"the key id {self.key_id} has been used with another secret, {_HARM}. Use that secret, or a new key_id"
+            )
+        return None
+
     def route_conflict(self, current: "Registration") -> str | None:
         """Any worker on a review topic may be given any of its verdicts, so all must read and write the same topics."""
         if self.group == current.group or self.routes == current.routes:
@@ -67,31 +77,31 @@ class Registration(BaseModel, frozen=True):
         )
 
 
-def current_registration(state: StateTopic) -> Registration | None:
-    """Gives the last one that did not conflict with the one before it. Blocks, and raises as a `Reader` does."""
-    current = None
+def registrations(state: StateTopic) -> list[Registration]:
+    """Gives those without a conflict, of which the last is in force. Blocks, and raises as a `Reader` does."""
+    accepted: list[Registration] = []
     for value in state.registrations():
         try:
             later = Registration.model_validate_json(value)
         except ValueError:
             raise SetupError(f"{state.topic.name} has a registration that this release cannot read") from None
-        if current is None or not (later.route_conflict(current) or later.secret_conflict(current)):
-            current = later
-    return current
+        if not (accepted and later.conflict(accepted)):
+            accepted.append(later)
+    return accepted
 
 
 def verify(own: Registration, state: StateTopic, cluster: Cluster) -> Registration | None:
     """Gives the current registration. Raises SetupError if `own` conflicts with it, or with the group's members."""
-    if current := current_registration(state):
-        problem = own.route_conflict(current) or own.secret_conflict(current)
+    if earlier := registrations(state):
+        problem = own.conflict(earlier)
     else:
         # Workers of earlier releases do not register.
-        theirs = fingerprints(member.client_id for member in cluster.group(own.group).members)
+        theirs = fingerprints(member.client_id for member in cluster.group(own.group, timeout=5).members)
         differs = theirs and own.fingerprint not in theirs
         problem = f"the workers of {own.group} have another secret, {_HARM}. Give this one theirs" if differs else None
     if problem:
         raise SetupError(problem)
-    return current
+    return earlier[-1] if earlier else None
 
 
 def register(own: Registration, state: StateTopic, cluster: Cluster, stop: threading.Event) -> None:

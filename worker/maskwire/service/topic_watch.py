@@ -1,5 +1,6 @@
 """Notices when topics change under a running worker. The client reports none of this."""
 
+import logging
 import threading
 import time
 from collections.abc import Collection, Sequence
@@ -12,6 +13,8 @@ from maskwire.kafka.cluster import Cluster
 from maskwire.stream.handler import Handler
 from maskwire.support.threads import in_background
 
+log = logging.getLogger(__name__)
+_SECONDS_BETWEEN_WARNINGS = 30
 # A broker can be this far behind the others.
 _SECONDS_TO_CONFIRM = 3
 
@@ -30,12 +33,15 @@ class TopicWatch:
         Raises UnavailableError if `stop` is set before they have answered.
         """
         ids = {name: topic_id for name, topic_id in self._ids.items() if names is None or name in names}
-        suspected = 0.0
+        suspected, warned = 0.0, time.monotonic()
         while ids:
             try:
                 found = self._cluster.metadata(ids, timeout=1)
-            except UnavailableError:
+            except UnavailableError as error:
                 suspected = 0
+                if time.monotonic() - warned > _SECONDS_BETWEEN_WARNINGS:
+                    warned = time.monotonic()
+                    log.warning("waiting for the brokers: %s", error)
             else:
                 changed = [name for name in ids if name not in found or str(found[name].topic_id) != ids[name]]
                 if not changed:

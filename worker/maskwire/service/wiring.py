@@ -53,7 +53,7 @@ class Wiring(ExitStack):
             name = f"{offsets.group}-{self.settings.instance or uuid.uuid4().hex}"
             committer = Transactions(lambda: clients.producer(written, name), self.stop, clients.transaction_seconds)
         else:
-            committer = AtLeastOnce(clients.producer(written), member)
+            committer = AtLeastOnce(clients.producer(written), member, self.stop)
         return Loop(
             config._replace(handler=self.watch.guarding(config.handler)),
             (member, fetcher),

@@ -19,12 +19,12 @@ from maskwire.pipeline.masker import policy_version
 from maskwire.pipeline.pipeline import Pipeline
 from maskwire.review.queue.expiry import Expiry, expiry_age_ms
 from maskwire.review.queue.releases import Releaser
-from maskwire.service.groups import apply_start, groups_of
+from maskwire.service.groups import apply_start, fix_starts, groups_of
 from maskwire.service.hold_cap import HoldCap
 from maskwire.service.metrics import InputObserver, VerdictObserver
 from maskwire.service.probes import Probes
 from maskwire.service.processes import open_pipelines, process_count
-from maskwire.service.registration import Registration, client_id, current_registration, register
+from maskwire.service.registration import Registration, client_id, register, registrations
 from maskwire.service.tally import Tally
 from maskwire.service.topics import prepare_topics
 from maskwire.service.wiring import Wiring
@@ -33,7 +33,7 @@ from maskwire.settings.model import Settings
 from maskwire.stream.handler import handle_patiently, patiently
 from maskwire.stream.loop import LoopConfig
 from maskwire.support.logs import log_to_standard_error
-from maskwire.support.threads import Stop, alongside
+from maskwire.support.threads import Stop, alongside, until_stopped
 
 log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 2
@@ -43,10 +43,11 @@ def run_worker(settings: Settings, stop: Stop) -> None:
     """Connects, loads the model and works until `stop` is set. Raises SetupError or WorkerError."""
     secret, device, probes = lasting_secret(settings), choose_device(settings.device), Probes(settings)
     own = Registration.of(settings, secret)
-    with probes.served():
+    with probes.served(), stop.expected():
         log_to_standard_error(settings.log_format)
-        cluster = Cluster(Clients.of(settings, client_id(secret, settings.instance or socket.gethostname())))
-        topics = prepare_topics(cluster, settings, settings.state)
+        clients = Clients.of(settings, client_id(secret, settings.instance or socket.gethostname()))
+        cluster = until_stopped(lambda: Cluster(clients), stop)
+        topics = until_stopped(lambda: prepare_topics(cluster, settings, settings.state), stop)
         with open_pipelines(settings, process_count(settings.processes, device), secret, topics) as pipelines:
             for policy in {policy_version(settings.policy_for(name)) for name in settings.input}:
                 probes.metrics.info.labels(version("maskwire"), pipelines[0].model, policy, device).set(1)
@@ -61,12 +62,12 @@ def work(wiring: Wiring, probes: Probes, own: Registration | None = None) -> Tal
         state = wiring.state(settings.state)
         if own:
             patiently(lambda: register(own, state, wiring.cluster, stop), stop)
-        feed = wiring.load_wordings()
+        feed = patiently(wiring.load_wordings, stop)
         probes.pool = pool
         probes.metrics.wordings.set_function(lambda: len(feed.in_force))
         groups = groups_of(settings, wiring.cluster, state, wiring.topics)
         with closing(Reader(wiring.cluster.clients.reader(), stop)) as reader:
-            patiently(lambda: apply_start(groups.input, settings, reader), stop)
+            patiently(lambda: fix_starts(groups, settings, reader, stop), stop)
         observer = InputObserver(probes.metrics, tally)
         config = LoopConfig(settings.input, wiring.anonymize, settings.batch, observer, pool.size, poll_seconds=0.01)
         loop = wiring.loop(config, groups.input)
@@ -125,5 +126,5 @@ def _watch_topics(wiring: Wiring, state: StateTopic, own: Registration | None) -
             partitions = {name: len(topic.partitions) for name, topic in wiring.watch.verify().items()}
             if partitions.get(verdicts, 0) < partitions.get(review, 0):
                 wiring.cluster.grow(verdicts, partitions[review])
-            if own and (current := current_registration(state)) and (conflict := own.route_conflict(current)):
+            if own and (earlier := registrations(state)) and (conflict := own.route_conflict(earlier[-1])):
                 raise SetupError(conflict)

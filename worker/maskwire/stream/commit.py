@@ -11,8 +11,11 @@ from maskwire.core.errors import UnavailableError
 from maskwire.core.records import Send
 from maskwire.kafka.delivery import deliver
 from maskwire.kafka.errors import failing_as
+from maskwire.support.threads import Stop, until_stopped
 
 log = logging.getLogger(__name__)
+# From the request to stop.
+SECONDS_TO_COMMIT = 5
 
 
 class Commit(NamedTuple):
@@ -35,18 +38,22 @@ class Committer(Protocol):
 class AtLeastOnce:
     """Writes the checkpoints and commits the offsets after the records, so a failure in between repeats records."""
 
-    def __init__(self, producer: Producer, consumer: Consumer) -> None:
+    def __init__(self, producer: Producer, consumer: Consumer, stop: Stop) -> None:
         self._producer = producer
         self._consumer = consumer
+        self._stop = stop
 
     def commit(self, commit: Commit) -> bool:
         try:
-            # A stop lets this batch finish; the delivery timeout bounds the wait.
-            deliver(self._producer, commit.sends, threading.Event())
-            deliver(self._producer, commit.checkpoints, threading.Event())
-            with failing_as("cannot commit offsets"):
-                self._consumer.commit(offsets=commit.offsets, asynchronous=False)
+            until_stopped(lambda: self._write(commit), self._stop, SECONDS_TO_COMMIT)
         except UnavailableError as error:
             log.info("%s; the batch will be read again", error)
             return False
         return True
+
+    def _write(self, commit: Commit) -> None:
+        never = threading.Event()
+        deliver(self._producer, commit.sends, never)
+        deliver(self._producer, commit.checkpoints, never)
+        with failing_as("cannot commit offsets"):
+            self._consumer.commit(offsets=commit.offsets, asynchronous=False)

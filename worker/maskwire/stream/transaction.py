@@ -12,14 +12,14 @@ from confluent_kafka import KafkaError, KafkaException, Producer
 from maskwire.core.errors import SetupError, WorkerError
 from maskwire.kafka.delivery import produce
 from maskwire.kafka.errors import Cause, cause_of
-from maskwire.stream.commit import Commit
+from maskwire.stream.commit import SECONDS_TO_COMMIT, Commit
 from maskwire.support.threads import Stop, in_background
 
 log = logging.getLogger(__name__)
 _MOST_FAILURES_IN_A_ROW = 5
 _SECONDS_TO_START, _SECONDS_A_PRODUCER = 60, 15
-# From the request to stop. A transaction that is open after these is ended by its timeout.
-_SECONDS_TO_COMMIT, _SECONDS_TO_SETTLE = 5, 6.5
+# From the request to stop. A transaction that is open after this is ended by its timeout.
+_SECONDS_TO_SETTLE = 6.5
 
 
 class Transactions:
@@ -44,7 +44,7 @@ class Transactions:
         attempt = in_background(lambda: self._transact(producer, commit))
         deadline = began + (self._timeout if self._failures else self._timeout / 2)
         while not wait([attempt], 0.1).done:
-            if time.monotonic() > deadline or not self._stop.seconds_left(_SECONDS_TO_COMMIT):
+            if time.monotonic() > deadline or not self._stop.seconds_left(SECONDS_TO_COMMIT):
                 return self._settle(f"it got no answer in {time.monotonic() - began:.0f} s")
         if (error := attempt.result()) is None:
             self._failures = 0

@@ -52,6 +52,15 @@ def in_background(job: Callable[[], Result]) -> Future[Result]:
     return future
 
 
+def until_stopped(job: Callable[[], Result], stop: Stop, grace: float = 0) -> Result:
+    """Gives the result of a job that cannot be interrupted. Raises UnavailableError `grace` seconds after a stop."""
+    future = in_background(job)
+    while not wait([future], 0.05).done:
+        if stop.is_set() and not stop.seconds_left(grace):
+            raise UnavailableError("told to stop")
+    return future.result()
+
+
 @contextmanager
 def alongside(stop: Stop, *jobs: Callable[[], object]) -> Iterator[None]:
     """Runs each job on a thread while the block runs. When the block or any job ends, `stop` is set.
