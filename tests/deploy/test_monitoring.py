@@ -13,7 +13,8 @@ from helpers import UNSURE, make_pipeline, record, unavailable
 from maskwire.cli import app
 from maskwire.core.records import Outcome, Route
 from maskwire.pipeline.formats.verdicts import Action
-from maskwire.service.metrics import Metrics
+from maskwire.service.hold_cap import HoldCap
+from maskwire.service.metrics import InputObserver, Metrics
 
 ALERTS = CHART / "files" / "alerts.yml"
 RULES = [rule for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]]
@@ -34,11 +35,11 @@ def exported():
     metrics = Metrics(["in"])
     values = {"text": "Hi Ola"}, {"text": UNSURE}, {"text": UNSURE}, b"{"
     records = [record(value, offset=offset) for offset, value in enumerate(values)]
-    outcomes = make_pipeline(limits={"max_held_per_minute": 1}).process(records)
+    outcomes = HoldCap(make_pipeline().process, 1).handle(records)
     metrics.count_events(list(zip(records, outcomes, strict=True)))
     verdicts = [Outcome(route, [], action=action) for action in get_args(Action) for route in Route]
     metrics.count_verdicts([(records[0], outcome) for outcome in verdicts])
-    metrics.set_partitions("group", {("in", 0): (0, 0.0)})
+    InputObserver(metrics, None).owns({("in", 0): (0, 0.0)})
     metrics.stage_seconds.labels("commit").observe(0)
     metrics.info.labels("1", "model", "policy", "cpu").set(1)
     found = {name: {} for name in ("up", *(rule["record"] for rule in RULES if "record" in rule))}
@@ -91,7 +92,8 @@ def test_the_runbook_names_real_commands():
 
 
 def test_the_runbook_quotes_real_messages():
-    source = "".join(path.read_text() for path in (ROOT / "worker" / "maskwire" / "stream").glob("*.py"))
+    packages = (ROOT / "worker" / "maskwire" / name for name in ("kafka", "stream", "service"))
+    source = "".join(path.read_text() for package in packages for path in package.glob("*.py"))
     first_cells = "".join(re.findall(r"^\| (.*?) \|", RUNBOOK.partition("\n## ")[2], re.MULTILINE))
     quoted = re.findall(r"`(.*?)`", first_cells)
     assert quoted and [text for text in quoted if text not in source] == []

@@ -175,3 +175,9 @@ def test_no_operator_but_keep_leaves_a_number(kind, value, label):
     result = Rewriter({}, Pseudonyms(b"s"), [], b"").value(value, label, Operator(kind=kind))
     assert type(result) is type(value)
     assert result != value
+
+
+def test_a_doubt_gets_a_placeholder_and_is_not_counted_as_an_entity():
+    low = {"detect": {"mask_threshold": 0.03}, "operators": {"PERSON": "numbered"}, "unsure": {"threshold": 1}}
+    [send] = outcome_of({"text": "perhaps ask Ola"}, **low).sends
+    assert (send.value, headers_of(send)["entities"]) == (b'{"text":"<PERSON> ask <PERSON_1>"}', '{"PERSON":1}')

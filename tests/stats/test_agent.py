@@ -77,7 +77,7 @@ class Stream:
         yield self.events
 
     def run(self, anonymize_many, publish):
-        anonymizer = SimpleNamespace(anonymize_many=anonymize_many)
+        anonymizer = SimpleNamespace(anonymize_records=lambda records: anonymize_many([int(r.value) for r in records]))
         asyncio.run(anonymize_stream(self, anonymizer, publish, unsure="unsure", dead_letter="dead"))
 
 

@@ -23,7 +23,7 @@ from maskwire.detect.taggers.loading import FLAIR_FILE, load_tagger
 from maskwire.detect.words import WORD
 from maskwire.evaluation.conlleval import Scores
 from maskwire.settings.model import Settings, TaggerSettings
-from maskwire.training import epochs
+from maskwire.training.flair import epochs
 from maskwire.training.flair.domain import domain_file
 from maskwire.training.flair.embeddings import dictionary_of
 from maskwire.training.flair.network import predict

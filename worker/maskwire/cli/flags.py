@@ -38,7 +38,7 @@ WORKER = (
     output,
     option("--review", help="The topic for unsure events. It holds raw data."),
     option("--dead-letter", help="The topic for bad input. It holds raw data."),
-    option("--processes", help="How many processes tag. Default: 1 on a CPU, up to 6 on a GPU."),
+    option("--processes", type=int, help="How many processes tag. Default: 1 on a CPU, up to 6 on a GPU."),
     secret_file,
     option("--start", help="Where a new group begins: earliest (the default), latest or a time."),
     option("--instance", help="A lasting name of this worker, unique in its group."),

@@ -79,6 +79,7 @@ def export(flags_before: dict[str, Any], /, file: Path | None, layout: str, **ch
             for example in examples(verdict, item, settings, layout == "doccano") if item else ():
                 out.write(dump_json(example) + b"\n")
                 written += 1
+        out.flush()
     log.info("wrote %d texts; %d reviewed items are no longer in %s", written, gone, settings.review)
 
 

@@ -85,7 +85,7 @@ class Survey:
         if isinstance(node, Text):
             spans, risk, _ = node.detection
             report.treatments["examined"] += 1
-            report.labels.update({span.label for span in spans})
+            report.labels.update({span.label for span in spans if not span.is_doubt})
             report.unsure += risk > self._masker.threshold
             report.whole_contacts += any(s.label in _JOINABLE and s.end - s.start == len(node.text) for s in spans)
         elif isinstance(node, Whole):

@@ -48,7 +48,8 @@ class Rewriter:
             operator = self._operators.get(span.label, PLACEHOLDER)
             if (span.source == DOUBT or span.is_doubt) and operator.kind != "placeholder":
                 operator = PLACEHOLDER
-            self.entities[span.label] += 1
+            if not span.is_doubt:
+                self.entities[span.label] += 1
             pieces += [text[position : span.start], self._string(text[span.start : span.end], span.label, operator)]
             position = span.end
         return "".join([*pieces, text[position:]])
