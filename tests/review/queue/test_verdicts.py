@@ -14,7 +14,9 @@ from maskwire.pipeline.formats.items import read_item
 from maskwire.pipeline.formats.verdicts import Verdict, read_verdict
 from maskwire.pipeline.formats.wordings import approval, read_wording_update
 from maskwire.review.page.corrections import RefusedError, verdict_from
+from maskwire.review.queue.export import examples
 from maskwire.service.replay import Replayer
+from maskwire.settings.model import Settings
 from reviewing import held_item
 
 TEXT = f"🙂 Ola and sunny, {UNSURE}"
@@ -166,3 +168,10 @@ def test_a_foreign_record_is_passed_over_without_quoting_it(value, caplog):
     foreign = replace(stored("verdict-1"), value=value)
     assert (read_item(foreign), read_verdict(foreign), read_wording_update(foreign)[1]) == (None, None, None)
     assert "sunny" not in caplog.text
+
+
+def test_an_approved_doubt_is_exported_as_neither_entity_nor_plain_word():
+    item = held_item({"text": "perhaps ask Ola"}, detect={"mask_threshold": 0.03}, unsure={"threshold": 0})
+    verdict = Verdict(item=item.id, source=item.source, kind="held", queued_at=1, action="approve", by="ola")
+    [example] = examples(verdict, item, Settings(), doccano=False)
+    assert (example["spans"], example["ignore"]) == ([(12, 15, "PERSON")], [(0, 7)])

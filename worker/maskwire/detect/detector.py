@@ -109,6 +109,8 @@ class Detector:
             explained = coverage([*(span for span in spans if span.source != MODEL), *allowed], len(text))
         if unknown_script(text, explained, self._scripts):
             doubt = Doubt(1.0, [Span(0, len(text), UNREADABLE, 1.0, DOUBT)])
+            # The model has doubts about every such word, which would only be in a reviewer's way.
+            spans = [s for s in spans if not (s.is_doubt and wholly_unknown(text[s.start : s.end], self._scripts))]
         else:
             doubt = assess(text, tokens, hidden, explained, self._kept_columns, self._calibration)
         if normalized.unchanged:

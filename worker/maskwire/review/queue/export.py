@@ -49,11 +49,14 @@ def examples(verdict: Verdict, item: Item, settings: Settings, doccano: bool) ->
     for index, (field, marks) in enumerate(zip(item.fields, verdict.edits(item).texts, strict=True)):
         if _masks_the_unread(field, marks.added):
             continue
+        # A reviewer who leaves a doubt masked has not said that it is an entity.
+        doubts = {span[:3] for span in field.spans if Span(*span).is_doubt}
+        entities = [span for span in marks.spans if span[2] in LABELS and span not in doubts]
         example = {
             "id": f"{item.source}:{index}",
             "text": field.text,
-            "label" if doccano else "spans": [span for span in marks.spans if span[2] in LABELS],
+            "label" if doccano else "spans": entities,
         }
-        if custom := [span[:2] for span in marks.spans if span[2] not in LABELS]:
-            example["ignore"] = custom
+        if ignored := [span[:2] for span in marks.spans if span not in entities]:
+            example["ignore"] = ignored
         yield example | ({"labelled": labelled} if len(labelled) < len(LABELS) else {})
