@@ -58,6 +58,11 @@ def test_csv_as_people_save_it_gives_the_clean_result(mask, content):
     assert (result.exit_code, result.stdout) == (0, MASKED)
 
 
+def test_titles_of_groups_of_columns_are_no_header(mask):
+    result = mask("events.csv", "Who,,,What\nn,first_name,amount,text\n1,will,3,hi\0\n")
+    assert result.stdout == "n,first_name,amount,text\n1,<PERSON>,3,hi\0\n"
+
+
 def test_a_bad_row_is_reported_by_number_and_never_printed(mask, caplog):
     result = mask("events.csv", CLEAN + 'a,1,Ingrid,extra\nb,2,fine\nc,3,"Ingrid\n')
     assert (result.exit_code, result.stdout) == (1, MASKED + "<PERSON>,2,fine\n")

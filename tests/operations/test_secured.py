@@ -69,7 +69,7 @@ class Site(Stage):
         variables |= {"secret": SECRET, "profile": "fast", "tagger__threads": "1"}
         env = environment(**{f"MASKWIRE_{name.upper()}": value for name, value in variables.items()})
         log_path = self.folder / f"{len(self.workers)}.log"
-        self.workers.append(Running([sys.executable, "-m", "maskwire", *arguments], log_path, env))
+        self.workers.append(self.keep(Running([sys.executable, "-m", "maskwire", *arguments], log_path, env)))
         return self.workers[-1]
 
     def wait_for_output(self, count):

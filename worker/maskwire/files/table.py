@@ -35,7 +35,7 @@ class Table:
         declared = _SEPARATOR_LINE.fullmatch(sample[0]) if sample else None
         if declared:
             sample[0] = "\n"
-        dialect = Detector().detect("".join(sample)[:_SAMPLE_CHARACTERS], _DELIMITERS)
+        dialect = Detector().detect("".join(sample)[:_SAMPLE_CHARACTERS].replace("\0", ""), _DELIMITERS)
         delimiter = declared[1] if declared else (dialect and dialect.delimiter) or ","
         self._reader = csv.reader(chain(sample, file), delimiter=delimiter, strict=True, skipinitialspace=True)
         rows = _sample_rows(sample, delimiter)
@@ -71,8 +71,13 @@ class Table:
             yield piece
 
     def _header(self, path: Path, rows: list[list[str]], width: int) -> list[str]:
-        """The first row of full width, unless one above it has more names that fields are known by."""
-        first_full = next(index for index, row in enumerate(rows) if len(_trimmed(row)) >= width)
+        """The first full row, unless one above it has more names that fields are known by.
+
+        A row that is half empty is not full: it holds titles of groups of columns.
+        """
+        filled = [sum(map(bool, row)) for row in rows]
+        full = [index for index, row in enumerate(rows) if len(_trimmed(row)) >= width]
+        first_full = next((index for index in full[:2] if 2 * filled[index] > width), full[0])
         wide = [index for index in range(first_full + 1) if 2 * len(_trimmed(rows[index])) > width]
         position = max(wide, key=lambda index: (sum(map(_is_known_name, rows[index])), index))
         try:
