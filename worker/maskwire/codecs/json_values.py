@@ -42,6 +42,7 @@ def parse_json(text: str) -> Event:
 
 
 def dump_json(event: Event) -> bytes:
+    """Writes an event as compact UTF-8 JSON, with each number as it came."""
     try:
         return orjson.dumps(event, default=_exact, option=orjson.OPT_PASSTHROUGH_DATACLASS)
     except orjson.JSONEncodeError:

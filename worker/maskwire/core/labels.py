@@ -26,12 +26,12 @@ KNOWN_NAMES = {name: name for name in CLASSES} | {
 
 
 def split_tag(tag: str) -> tuple[str, str]:
-    """Split `B-PER` into its position and its class. A tag without a position gives an empty one."""
+    """Splits `B-PER` into its position and its class. A tag without a position gives an empty one."""
     if len(tag) > 2 and tag[0] in "BIESLU" and tag[1] in "-_" and tag not in KNOWN_NAMES:
         return tag[0], tag[2:]
     return "", tag
 
 
 def our_label(name: str, label_map: dict[str, str]) -> str | None:
-    """Our label for a class of another scheme, "O" for one that is no entity, or None if unknown."""
+    """Gives our label for a class of another scheme, "O" for one that is no entity, or None if it is unknown."""
     return label_map.get(name) or KNOWN_NAMES.get(name.upper())

@@ -26,7 +26,7 @@ class Span(NamedTuple):
 
 
 def merge(spans: Iterable[Span]) -> list[Span]:
-    """Join overlapping spans, so that no part of any stays readable. The result is in text order."""
+    """Joins overlapping spans, so that no part of any stays readable. The result is in text order."""
     merged: list[Span] = []
     leader = None
     for span in sorted(spans):
@@ -47,7 +47,7 @@ def _claim(span: Span) -> tuple[bool, bool, bool, bool, int]:
 
 
 def coverage(spans: Iterable[Span], length: int) -> bytearray:
-    """One byte for each character: 1 inside a span."""
+    """Gives one byte for each character, which is 1 inside a span."""
     covered = bytearray(length)
     for span in spans:
         covered[span.start : span.end] = b"\1" * (span.end - span.start)

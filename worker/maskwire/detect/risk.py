@@ -70,6 +70,7 @@ def wholly_unknown(text: str, scripts: Collection[str]) -> bool:
 
 
 def calibrated(raw: float, calibration: Calibration) -> float:
+    """Scales a raw risk to the share of such messages that leaked in the model's held-out data."""
     if not 0 < raw < 1:
         return raw
     logit = calibration.risk_slope * math.log(raw / (1 - raw)) + calibration.risk_intercept

@@ -14,4 +14,5 @@ ALNUM_RUN = re.compile(r"[^\W_]+")
 
 
 def word_bounds(text: str) -> list[tuple[int, int]]:
+    """Gives the start and end of each word."""
     return [match.span() for match in WORD.finditer(text)]

@@ -19,7 +19,7 @@ class UnsupportedError(MaskwireError):
 
 
 def for_leak_rate(judged: Sequence[Judged], wanted: float) -> CurvePoint:
-    """The least review under which the whole 95% interval of the leak rate is within `wanted`."""
+    """Gives the least review under which the leak rate's 95% interval is within `wanted`. Raises UnsupportedError."""
     fewest = math.ceil(Z**2 * (1 - wanted) / wanted)
     points = [point for point in curve(judged) if (point.review.value or 0) <= _MOST_USEFUL_REVIEW]
     if supported := [point for point in points if point.leak.interval[1] <= wanted]:
@@ -39,7 +39,7 @@ def for_leak_rate(judged: Sequence[Judged], wanted: float) -> CurvePoint:
 
 
 def for_review_budget(judged: Sequence[Judged], budget: float) -> CurvePoint:
-    """The lowest threshold that holds no more than `budget` of the sample."""
+    """Gives the lowest threshold that holds no more than `budget` of the sample. Raises UnsupportedError."""
     if len(judged) * budget < FEWEST_EVENTS:
         raise UnsupportedError(
             f"the sample is too small to support a review budget of {budget:.2%}: "
@@ -49,7 +49,7 @@ def for_review_budget(judged: Sequence[Judged], budget: float) -> CurvePoint:
 
 
 def fit_logistic(risks: Sequence[float], leaks: Sequence[bool]) -> tuple[float, float]:
-    """Platt scaling by Newton's method, drawn gently towards leaving the risk as it is."""
+    """Gives the slope and intercept of Platt scaling, drawn gently towards leaving the risk as it is."""
     chance = np.clip(risks, 1e-4, 1)
     usable = chance < 0.999
     features = np.stack([np.log(chance[usable] / (1 - chance[usable])), np.ones(usable.sum())], axis=1)

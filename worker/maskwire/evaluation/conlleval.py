@@ -16,7 +16,7 @@ class Scores(NamedTuple):
 
 
 def entities_of(tags: Sequence[str]) -> list[Entity]:
-    """One sentence's entities, in word offsets, from IOB1, IOB2 or BIOES. A tag that continues none starts one."""
+    """Gives a sentence's entities, in word offsets, from IOB1, IOB2 or BIOES. A tag that continues none starts one."""
     entities: list[Entity] = []
     open_label = None
     for index, tag in enumerate(tags):

@@ -50,7 +50,7 @@ class Example:
 
 
 def read_corpus(path: Path, label_map: dict[str, str] | None = None, texts: Path | None = None) -> list[Example]:
-    """Read a file in any of the three formats. With `texts`, records hold no text and find it there by id."""
+    """Reads a file in any of the three formats. With `texts`, records find theirs there by id. Raises SetupError."""
     lines = list(numbered_lines(path))
     if not lines:
         raise SetupError(f"{path} holds no messages")
@@ -60,7 +60,7 @@ def read_corpus(path: Path, label_map: dict[str, str] | None = None, texts: Path
 
 
 def read_texts(path: Path) -> dict[str, str]:
-    """The texts of a JSON Lines file by id, whether labelled or not."""
+    """Gives the texts of a JSON Lines file by id, whether labelled or not. Raises SetupError."""
     texts = {}
     for number, line in numbered_lines(path):
         record = _parse(f"{path}:{number}", line)
@@ -126,7 +126,7 @@ def _label(place: str, name: str, label_map: dict[str, str]) -> str:
 
 
 def column_sentences(path: Path, lines: Iterable[tuple[int, str]]) -> list[list[tuple[int, str, str]]]:
-    """Each row of a CoNLL file as its line number, its word (the first column) and its tag (the last)."""
+    """Gives each row of a CoNLL file as its line number, first column (the word) and last (the tag)."""
     sentences: list[list[tuple[int, str, str]]] = []
     previous = -1
     for number, line in lines:

@@ -46,6 +46,7 @@ class CurvePoint(NamedTuple):
 
 
 def judge_all(masker: Masker, examples: Sequence[Example]) -> list[Judged]:
+    """Tags the examples and compares each with its labels. Blocks, and raises as `Masker.detect` does."""
     judged: list[Judged] = []
     with progress_bar("tagging", len(examples)) as advance:
         for start in range(0, len(examples), _BATCH):
@@ -147,7 +148,7 @@ def curve(judged: Sequence[Judged]) -> list[CurvePoint]:
 
 
 def summary(judged: Sequence[Judged], threshold: float) -> dict[str, Any]:
-    """Everything that `maskwire evaluate` reports, as JSON values."""
+    """Gives everything that `maskwire evaluate` reports, as JSON values."""
     figures = {name: _figure(share) for name, share in shares(judged, threshold).items()}
     figures["f1"]["interval"] = [round(edge, 4) for edge in f1_interval(judged)]
     by_label = {label: span_shares(judged, [label]) for label in LABELS}

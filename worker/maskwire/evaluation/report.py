@@ -23,6 +23,7 @@ svg { max-width: 100% } svg text { font-size: 12px; fill: #49525e }
 
 
 def html_report(model: str, judged: Sequence[Judged], summary: dict[str, Any]) -> str:
+    """Gives the page, with the worst messages first. It holds their raw text."""
     worst_first = sorted(judged, key=lambda m: (not m.leaks, m.guesses == set(m.example.spans), -m.risk))
     rows = "".join(_message(message, summary["threshold"]) for message in worst_first[:_MOST_MESSAGES])
     return f"""<!doctype html>

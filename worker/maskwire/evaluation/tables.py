@@ -27,6 +27,7 @@ class TextTable(NamedTuple):
 
 
 def tables(summary: dict[str, Any]) -> list[TextTable]:
+    """Gives the overall figures, those by label, and the confusion matrix."""
     overall = [
         [
             name,

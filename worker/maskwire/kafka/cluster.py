@@ -129,6 +129,7 @@ class Cluster:
 
 
 def to_topic(found: TopicDescription, config: Mapping[str, str]) -> Topic:
+    """Gives what Maskwire needs to know of a topic, from its description and its settings."""
     policy, kept_for = config.get("cleanup.policy", ""), int(config.get("retention.ms", -1))
     retention = math.inf if kept_for < 0 or policy == "compact" else kept_for
     limit = int(config.get("max.message.bytes", Topic.max_bytes))

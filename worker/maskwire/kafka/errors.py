@@ -36,6 +36,7 @@ _CAUSES = {getattr(KafkaError, name): cause for cause, names in _CODES.items() f
 
 
 def cause_of(error: KafkaError) -> Cause:
+    """Says what a client's error means. One that is neither listed nor fatal will pass."""
     return _CAUSES.get(error.code(), Cause.FATAL if error.fatal() else Cause.PASSING)
 
 

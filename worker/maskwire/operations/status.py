@@ -88,6 +88,7 @@ class Status:
 
 
 def assess(group: str, before: Snapshot, after: Snapshot, batch_records: int, catch_up_seconds: float) -> Status:
+    """Works out a group's state, rates and needed workers from two snapshots."""
     sample = _Sample(before, after, batch_records)
     partitions = [sample.partition(partition) for partition in sorted(after.positions)]
     workers = sorted(map(sample.worker, after.members), key=lambda worker: worker.client_id)

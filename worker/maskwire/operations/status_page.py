@@ -10,6 +10,7 @@ _MOST_NAMED = 6
 
 
 def show(status: Status, console: Console) -> None:
+    """Prints the status, with what to do first."""
     colour = {GroupState.KEEPING_UP: "green", GroupState.CATCHING_UP: "yellow"}.get(status.state, "red")
     problem, advice = _headline(status)
     console.print(f"{status.state.upper().replace('-', ' ')}: {problem}", style=f"bold {colour}", soft_wrap=True)

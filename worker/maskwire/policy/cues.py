@@ -98,6 +98,7 @@ def name_words(name: str) -> list[str]:
 
 
 def cue_of(name: str, parent: str) -> Cue:
+    """Says what a field's name, under its parent's, tells of its value."""
     words, around = name_words(name), name_words(parent)[-1:]
     if not words:
         return Cue(Role.UNKNOWN)

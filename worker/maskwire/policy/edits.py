@@ -19,6 +19,7 @@ _UNSEEN = TextEdits("", False, [], [], [], [])
 
 
 def text_digest(path: str, text: str) -> str:
+    """Gives a short hash by which a verdict knows its text without holding it."""
     return hashlib.sha256(json.dumps([path, text]).encode()).hexdigest()[:16]
 
 

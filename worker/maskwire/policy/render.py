@@ -11,6 +11,7 @@ from maskwire.policy.plan import Embedded, Members, Text, Whole
 
 
 def spans_to_mask(text: Text, mask_doubtful: bool) -> list[Span]:
+    """Gives a text's spans, with its doubtful words if those are to be masked too."""
     spans, _, doubtful = text.detection
     if not (mask_doubtful and doubtful):
         return spans
@@ -18,6 +19,7 @@ def spans_to_mask(text: Text, mask_doubtful: bool) -> list[Span]:
 
 
 def render(node: Any, rewriter: Rewriter, mask_doubtful: bool) -> Event:
+    """Builds the masked event from a plan's node, whose texts have been examined."""
     match node:
         case Text():
             return rewriter.text(node.text, spans_to_mask(node, mask_doubtful))

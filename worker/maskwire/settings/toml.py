@@ -20,6 +20,7 @@ S = TypeVar("S", bound=Section)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Reads a TOML file. Raises SetupError."""
     with open_text(path) as file:
         try:
             return tomllib.loads(file.read())
@@ -28,6 +29,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def validate(model: type[S], values: dict[str, Any], noun: str = "setting") -> S:
+    """Gives the values as a `model`. Raises SetupError, which names each wrong key."""
     try:
         return model.model_validate(values)
     except ValidationError as error:

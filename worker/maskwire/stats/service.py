@@ -24,6 +24,7 @@ _SECONDS_BETWEEN_WARNINGS = 30
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
+    """Blocks until a signal or a failure. Raises SetupError or WorkerError."""
     names, connection = names_from(settings), connection_settings(settings)
     prepare(settings, names)
     relay = _Relay(logging.ERROR)

@@ -8,7 +8,7 @@ from maskwire.core.errors import SetupError
 
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Turn a missing package into a message that says what to install."""
+    """Turns a package that the block cannot import into a SetupError that says what to install."""
     try:
         yield
     except ModuleNotFoundError as error:

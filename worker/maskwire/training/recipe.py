@@ -134,7 +134,7 @@ class Recipe(Section):
 
 
 def load_recipe(name: str) -> Recipe:
-    """A recipe from a TOML file, or a shipped one by name."""
+    """Reads a recipe from a TOML file, or a shipped one by name. Raises SetupError."""
     path = Path(name) if Path(name).is_file() else RECIPES / f"{name}.toml"
     if not path.is_file():
         shipped = ", ".join(sorted(recipe.stem for recipe in RECIPES.glob("*.toml")))

@@ -121,7 +121,7 @@ def _phone_score(written: str, regions: Sequence[str]) -> float:
 
 
 def parse_phone(written: str, regions: Sequence[str] = ()) -> phonenumbers.PhoneNumber | None:
-    """The number, if it is written with its country code, or is valid in one of the regions."""
+    """Gives the number, if it is written with its country code, or is valid in one of the regions."""
     international = written.startswith(("+", "00"))
     for region in [None] if international else regions:
         try:

@@ -38,7 +38,7 @@ _LONGEST_CACHED = 40
 
 
 def fold(word: str) -> str:
-    """Lower case without accents, as the vocabulary and the lexicon hold words."""
+    """Gives a word in lower case without accents, as the vocabulary and the lexicon hold it."""
     word = word.lower()
     if word.isascii():
         return word

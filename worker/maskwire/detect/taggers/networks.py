@@ -110,12 +110,13 @@ Network = Large | Small
 
 
 def to_scores(logits: Tensor) -> Tensor:
+    """Turns a network's outputs into the probability of each class, and that of beginning an entity."""
     logits = logits.float()
     return torch.cat([logits[..., :BEGINS].softmax(-1), logits[..., BEGINS:].sigmoid()], -1)
 
 
 def restore(stage: str, sizes: Mapping[str, int], stored: Mapping[str, NDArray[Any]]) -> Network:
-    """A network with its stored weights. An int8 matrix is `values * scale`, transposed if it is a layer's."""
+    """Builds a network with its stored weights. An int8 matrix is `values * scale`, transposed if it is a layer's."""
     network = Large(**sizes) if stage == "large" else Small(**sizes)
     weights = {}
     for name in network.state_dict():

@@ -48,7 +48,7 @@ def length_batches(lengths: Sequence[int], max_tokens: int) -> Iterator[list[int
 
 
 def text_windows(lengths: Sequence[int], size: int) -> list[Window]:
-    """The windows of texts whose rows lie one after another."""
+    """Gives the windows of texts whose rows lie one after another."""
     edges = np.cumsum([0, *lengths]).tolist()
     return [window for text in range(len(lengths)) for window in windows(edges[text], edges[text + 1], size)]
 

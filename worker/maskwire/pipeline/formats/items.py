@@ -123,6 +123,7 @@ def read_item(record: Record) -> Item | None:
 
 
 def item_id(position: Position) -> str:
+    """Gives the id of the review record at this partition and offset."""
     return "{}-{}".format(*position)
 
 

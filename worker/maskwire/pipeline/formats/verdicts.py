@@ -21,6 +21,7 @@ CLOCK_SKEW_MS = 3_600_000
 
 
 def now_ms() -> int:
+    """Gives the time in epoch milliseconds, as records hold it."""
     return int(time.time() * 1000)
 
 
