@@ -22,6 +22,8 @@ _SECONDS_BETWEEN_WARNINGS = 30
 _TRANSACTION_TIMEOUT_MS = 20_000
 # How long added partitions stay unknown, and how long the admin client may go on asking a broker that has died.
 _METADATA_MS = 10_000
+# A producer that has been replaced reports that as fatal, at any log level.
+_UNHEARD = logging.Logger("librdkafka", logging.CRITICAL + 1)
 _RESERVED = {
     "use the bootstrap_servers setting": "bootstrap.servers metadata.broker.list",
     "use the group setting": "group.id",
@@ -60,6 +62,11 @@ class Clients:
         """Gives a consumer for a group. It reports an offset that is gone, and moves on only when told to."""
         return self._consumer({"queued.max.messages.kbytes": 8192}, {"group.id": group, "auto.offset.reset": "error"})
 
+    def onlooker(self, group: str, stable: bool) -> Consumer:
+        """Gives a consumer that only asks for a group's offsets. If `stable`, it waits for open transactions."""
+        isolation = "read_committed" if stable else "read_uncommitted"
+        return self._consumer({}, {"group.id": group, "isolation.level": isolation})
+
     def reader(self) -> Consumer:
         """Gives a consumer that reads little ahead, and goes on from the oldest record if an offset is gone."""
         prefetch = {"queued.max.messages.kbytes": 2048, "queued.min.messages": 2000, "fetch.max.bytes": 2**21}
@@ -80,6 +87,8 @@ class Clients:
         if transactional_id:
             defaults["transaction.timeout.ms"] = _TRANSACTION_TIMEOUT_MS
             fixed["transactional.id"] = transactional_id
+            if "debug" not in self.properties:
+                fixed["logger"] = _UNHEARD
         else:
             # A cluster without transactions may lack idempotence too. One request at a time keeps the order.
             defaults["message.timeout.ms"] = 20_000
@@ -91,7 +100,8 @@ class Clients:
         defaults["topic.metadata.refresh.interval.ms"] = _METADATA_MS
         if self.properties.get("group.protocol", "classic") == "classic":
             defaults |= {"partition.assignment.strategy": "cooperative-sticky", "session.timeout.ms": 20_000}
-        fixed |= {"enable.auto.commit": False, "enable.auto.offset.store": False, "isolation.level": "read_committed"}
+        fixed.setdefault("isolation.level", "read_committed")
+        fixed |= {"enable.auto.commit": False, "enable.auto.offset.store": False}
         return self._make(Consumer, defaults, fixed | {"enable.partition.eof": True, "error_cb": _Warnings()})
 
     def _make(self, kind: Callable[[Any], Client], defaults: dict[str, Any], fixed: dict[str, Any]) -> Client:

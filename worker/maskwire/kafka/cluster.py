@@ -2,11 +2,13 @@
 
 import logging
 import math
+import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from confluent_kafka import (
+    Consumer,
     ConsumerGroupTopicPartitions,
     IsolationLevel,
     KafkaError,
@@ -35,6 +37,8 @@ class Cluster:
         errors: list[KafkaError] = []
         self.clients = clients
         self.admin = clients.admin(errors.append)
+        self._lock = threading.Lock()
+        self._onlookers: dict[tuple[str, bool], Consumer] = {}
         deadline = time.monotonic() + TIMEOUT
         while wait and (error := self.admin.describe_cluster(request_timeout=_SECONDS_A_TRY).exception()):
             self.admin.poll(0)
@@ -105,17 +109,25 @@ class Cluster:
         return found
 
     def group_offsets(
-        self, group: str, partitions: Iterable[Partition] | None = None, stable: bool = False, timeout: float = TIMEOUT
+        self, group: str, partitions: Iterable[Partition], stable: bool = False, timeout: float = TIMEOUT
     ) -> dict[Partition, TopicPartition]:
-        """Gives the offsets that the group has. With `stable`, it first waits for transactions that hold one."""
-        wanted: Any = partitions and [TopicPartition(*partition) for partition in partitions]
-        request = [ConsumerGroupTopicPartitions(group, wanted or None)]
+        """Gives the offsets that the group has. With `stable`, it first waits for transactions that hold one.
+
+        It asks through a consumer: the admin client can crash the process if the coordinator dies (librdkafka #4605).
+        """
+        wanted = [TopicPartition(*partition) for partition in partitions]
+        with self._lock:
+            if (group, stable) not in self._onlookers:
+                self._onlookers[group, stable] = self.clients.onlooker(group, stable)
         with failing_as(f"cannot read the offsets of the group {group}"):
-            answers = self.admin.list_consumer_group_offsets(request, require_stable=stable, request_timeout=timeout)
-            found = answers[group].result().topic_partitions
-            for error in (offset.error for offset in found if offset.error):
-                raise KafkaException(error)
-        return {Partition(offset.topic, offset.partition): offset for offset in found if offset.offset >= 0}
+            return _with_offsets(self._onlookers[group, stable].committed(wanted, timeout) if wanted else [])
+
+    def all_group_offsets(self, group: str) -> dict[Partition, TopicPartition]:
+        """Gives the group's offsets in whatever topics it has some."""
+        with failing_as(f"cannot read the offsets of the group {group}"):
+            request = [ConsumerGroupTopicPartitions(group)]
+            answers = self.admin.list_consumer_group_offsets(request, request_timeout=TIMEOUT)
+            return _with_offsets(answers[group].result().topic_partitions)
 
     def log_offsets(self, partitions: Iterable[Partition], which: str, committed: bool = False) -> dict[Partition, int]:
         """Gives the `earliest` or `latest` offsets of the partitions whose leaders answer.
@@ -134,6 +146,12 @@ def to_topic(found: TopicDescription, config: Mapping[str, str]) -> Topic:
     retention = math.inf if kept_for < 0 or policy == "compact" else kept_for
     limit = int(config.get("max.message.bytes", Topic.max_bytes))
     return Topic(found.name, len(found.partitions), "compact" in policy, limit, retention, str(found.topic_id))
+
+
+def _with_offsets(found: Sequence[TopicPartition]) -> dict[Partition, TopicPartition]:
+    for error in (offset.error for offset in found if offset.error):
+        raise KafkaException(error)
+    return {Partition(offset.topic, offset.partition): offset for offset in found if offset.offset >= 0}
 
 
 def _once_known(name: str, ask: Callable[[], Answer | None]) -> Answer:

@@ -68,7 +68,7 @@ def take_snapshot(cluster: Cluster, group: str, topics: Collection[str] = ()) ->
         rebalancing, members = _members(cluster.admin, group)
     except KafkaException as error:
         raise _failure(error, f"the group {group}") from None
-    committed = {partition: found.offset for partition, found in cluster.group_offsets(group).items()}
+    committed = {partition: found.offset for partition, found in cluster.all_group_offsets(group).items()}
     taken_at = time.monotonic()
     assigned = {topic for member in members for topic, _ in member.partitions}
     # A group keeps the offsets of a topic for days after it has stopped reading it.
