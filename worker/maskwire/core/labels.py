@@ -6,6 +6,9 @@ LABELS = PERSONAL + CONTEXT
 CLASSES = ("O", *LABELS)
 PERSONAL_COLUMNS = slice(1, 1 + len(PERSONAL))
 
+# In place of a language's code: a text with too few words to tell, and one that the tagger cannot read.
+UNDETERMINED, OTHER_LANGUAGE = "und", "other"
+
 # What public models and corpora call them. "O" marks a class that is no entity here.
 _ALIASES = {
     "PERSON": "PER NAME FIRSTNAME FIRST_NAME GIVENNAME MIDDLENAME LASTNAME LAST_NAME SURNAME P_N",

@@ -45,12 +45,12 @@ class Detector:
 
     def __init__(self, settings: Detect, calibration: Calibration, kept: Collection[str] = ()) -> None:
         if settings.mask_threshold is not None:
-            calibration = dataclasses.replace(calibration, mask_threshold=settings.mask_threshold)
+            calibration = dataclasses.replace(calibration, mask_threshold=settings.mask_threshold, mask_thresholds={})
         self._calibration = calibration
         self._kept = frozenset(kept)
         self._kept_columns = [CLASSES.index(label) for label in PERSONAL if label in kept]
         self._regions = settings.phone_regions
-        self._scripts = frozenset(script.upper() for script in settings.scripts)
+        self._scripts = frozenset(script.upper() for script in settings.scripts or calibration.scripts)
         self._patterns = [CustomPattern(pattern) for pattern in settings.patterns]
         self._allowed = Terms("allow-list", _listed("ALLOWED", settings.allow, settings.allow_file))
         labels = sorted({*settings.deny, *settings.deny_files})
@@ -59,7 +59,8 @@ class Detector:
 
     def draft(self, normalized: Normalized, tokens: TokenScores) -> Draft:
         text = normalized.text
-        tagged = decode(text, tokens.words, self._calibration.mask_threshold)
+        threshold = self._calibration.mask_thresholds.get(tokens.language, self._calibration.mask_threshold)
+        tagged = decode(text, tokens.words, threshold)
         spans = [span for span in tagged if span.label not in self._kept]
         if not normalized.unchanged:
             # A long shot is worth a word, but not a page of `ha-ha-…`. Left readable, it adds to the risk.

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from maskwire.core.errors import BadInputError
 from maskwire.core.spans import Span
+from maskwire.detect.words import VOWEL_SIGNS
 
 _ESCAPE = (
     r"&(?:amp;){0,3}(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,15});"
@@ -34,6 +35,7 @@ _GREEK_OR_CYRILLIC = re.compile(r"[\u0370-\u052f]")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _ASCII_LETTER = re.compile(r"[A-Za-z]")
 _REPETITION = re.compile(r"(.{1,8}?)\1{39}\1*+", re.DOTALL)
+_SIGN_ON_DEVANAGARI = re.compile(rf"[\u0900-\u0963\u0971-\u097f][{VOWEL_SIGNS}]")
 _SHORTEST_WITH_REPETITION = 200
 
 
@@ -79,7 +81,7 @@ class Normalized:
                 self._ends += range(start + 1, end + 1)
                 continue
             for character in plain:
-                if characters and unicodedata.category(character)[0] == "M":
+                if characters and unicodedata.category(character)[0] == "M" and not _is_vowel_sign(character, characters):
                     # A mark belongs to the letter before it, and must not split a word.
                     characters[-1] = unicodedata.normalize("NFC", characters[-1] + character)[0]
                     self._ends[-1] = end
@@ -115,6 +117,10 @@ class Normalized:
         self.text = "".join([*pieces, text[position:]])
         self._starts += starts[position:]
         self._ends += ends[position:]
+
+
+def _is_vowel_sign(mark: str, before: list[str]) -> bool:
+    return bool(_SIGN_ON_DEVANAGARI.fullmatch(before[-1] + mark))
 
 
 def _pieces(original: str) -> Iterator[tuple[int, int, str | None]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from maskwire.core.spans import Span
-from maskwire.detect.taggers.encoding import fold
+from maskwire.detect.words import fold
 
 _PART = re.compile(r"[^\W\d_]+|\d+")
 _LONGEST_TERM = 24

@@ -1,16 +1,29 @@
 """What a word is: a link, a run of letters, a run of digits, or one other character."""
 
 import re
+import unicodedata
 
 _LINK = r"""(?:https?://|www\.)[^\s<>"]*[^\s<>".,;:!?)\]']"""
 # The first part of `callJohn`, `PMNew` or `LUCYxx`.
 _BEFORE_GLUED_WORD = r"[A-Z]?[a-z]{3,}+(?=[A-Z][A-Za-z]{2})|[A-Z]{2,}(?=[A-Z][a-w][a-z]|xx)"
+# Devanagari writes most vowels as signs on a letter. They are part of the word, though `\w` does not match them.
+VOWEL_SIGNS = r"\u0900-\u0903\u093a-\u093c\u093e-\u094f\u0951-\u0957\u0962\u0963"
+_SIGNED_REST = rf"(?:[{VOWEL_SIGNS}][\u0900-\u0963\u0971-\u097f]*+)?"
 # East Asian scripts are written without spaces, and run on from a Latin word without being part of it.
-_LETTERS = r"[^\W\d_\u2e80-\ud7ff]+|[^\W\x00-\u2e7f]+"
+_LETTERS = rf"[^\W\d_\u2e80-\ud7ff]++{_SIGNED_REST}|[^\W\x00-\u2e7f]+"
 WORD = re.compile(rf"{_LINK}|{_BEFORE_GLUED_WORD}|{_LETTERS}|\d+|\S")
 # Strip the text's end first: trailing space would be scanned once for each of its characters.
 SPACED_WORD = re.compile(rf"\s*+(?:{WORD.pattern})")
-ALNUM_RUN = re.compile(r"[^\W_]+")
+ALNUM_RUN = re.compile(rf"[^\W_]++{_SIGNED_REST}")
+LETTER_RUN = re.compile(_LETTERS)
+
+
+def fold(word: str) -> str:
+    """Gives a word in lower case without accents."""
+    word = word.lower()
+    if word.isascii():
+        return word
+    return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
 
 
 def word_bounds(text: str) -> list[tuple[int, int]]:

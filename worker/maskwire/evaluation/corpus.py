@@ -26,9 +26,12 @@ class Example:
     spans: tuple[Entity, ...] = ()
     labelled: frozenset[str] = ALL_LABELS
     ignore: tuple[tuple[int, int], ...] = ()
+    language: str = ""
 
     @classmethod
-    def from_parts(cls, name: str, parts: Iterable[Part], labelled: frozenset[str] = ALL_LABELS) -> "Example":
+    def from_parts(
+        cls, name: str, parts: Iterable[Part], labelled: frozenset[str] = ALL_LABELS, language: str = ""
+    ) -> "Example":
         text = ""
         marked = []
         for part, label in parts:
@@ -36,7 +39,7 @@ class Example:
                 marked.append((len(text), len(text) + len(part), label))
             text += part
         ignore = tuple((start, end) for start, end, label in marked if label == IGNORE)
-        return cls(name, text, tuple(span for span in marked if span[2] != IGNORE), labelled, ignore)
+        return cls(name, text, tuple(span for span in marked if span[2] != IGNORE), labelled, ignore, language)
 
     def parts(self) -> list[Part]:
         """The text in pieces, each with its label, IGNORE or None."""
@@ -61,11 +64,17 @@ def read_corpus(path: Path, label_map: dict[str, str] | None = None, texts: Path
 
 def read_texts(path: Path) -> dict[str, str]:
     """Gives the texts of a JSON Lines file by id, whether labelled or not. Raises SetupError."""
-    texts = {}
+    return {example.id: example.text for example in read_unlabelled(path)}
+
+
+def read_unlabelled(path: Path) -> list[Example]:
+    """Gives the messages of a JSON Lines file as examples that are complete for no label. Raises SetupError."""
+    examples = []
     for number, line in numbered_lines(path):
         record = _parse(f"{path}:{number}", line)
-        texts[str(record.get("id", number))] = _text(f"{path}:{number}", record.get("text"))
-    return texts
+        text, language = _text(f"{path}:{number}", record.get("text")), str(record.get("lang") or "")
+        examples.append(Example(str(record.get("id", number)), text, labelled=frozenset(), language=language))
+    return examples
 
 
 def _parse(place: str, line: str) -> dict[str, Any]:
@@ -105,7 +114,7 @@ def _read_records(
         if any(first[1] > second[0] for first, second in pairwise(entities)):
             raise SetupError(f"{place}: spans overlap")
         ignore += [span[:2] for span in spans if span[2] == "O"]
-        yield Example(name, text, entities, labelled - {"O"}, tuple(ignore))
+        yield Example(name, text, entities, labelled - {"O"}, tuple(ignore), str(record.get("lang") or ""))
 
 
 def _entity(place: str, text: str, span: Any, label_map: dict[str, str]) -> Entity:

@@ -29,6 +29,7 @@ Properties = Annotated[dict[str, str], BeforeValidator(_flatten)]
 
 class TaggerSettings(Section):
     label_map: dict[str, str] = Field(default_factory=dict)
+    languages: Names = ()
     threads: PositiveInt | None = None
     escalate_threshold: float | None = Field(default=None, ge=0)
     timeout_seconds: PositiveFloat = 120
@@ -79,7 +80,7 @@ class Settings(Policy):
     raw_retention_days: PositiveInt = 7
     dry_run: bool = False
     model: str = "default"
-    profile: Literal["default", "fast"] = "default"
+    profile: Literal["default", "fast", "accurate"] = "default"
     processes: PositiveInt | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     secret: SecretStr | None = None

@@ -93,7 +93,7 @@ class Detect(Section):
     deny_files: dict[Label, Path] = Field(default_factory=dict)
     patterns: tuple[Pattern, ...] = ()
     phone_regions: Names = ()
-    scripts: Names = ("latin",)
+    scripts: Names = ()
     mask_threshold: Probability | None = None
 
     @field_validator("phone_regions")

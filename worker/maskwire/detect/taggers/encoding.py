@@ -1,137 +1,125 @@
-"""The input of Maskwire's own networks: word pieces, each with its word's shape and lexicon entry.
-
-Model folders of format 1 depend on every number here.
-"""
+"""The input of Maskwire's own networks: a row of numbers for each word. Model folders depend on every number here."""
 
 import struct
-import unicodedata
-import zlib
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers.models import WordPiece
 
+from maskwire.detect.taggers.lexicon import Lexicon
 from maskwire.detect.taggers.protocol import Integers
 from maskwire.detect.words import SPACED_WORD
 
 WINDOW = 128
-MAX_PIECES_PER_WORD = 4
 
-# A lexicon entry: these bits, plus FREQUENCY times how common the word is (0 to 3).
-GIVEN_NAME, SURNAME, CITY, BRAND, FREQUENCY = 1, 2, 4, 8, 16
-LEXICON_ENTRIES = 64
-
-# A shape is kind * 4 + gap. The gap is what stands before the piece.
+# A shape is kind * 4 + gap. The gap is what stands before the word or piece.
 GLUED, SPACED, NEW_LINE, INSIDE_WORD = range(4)
-_SYMBOL, _LINK, _LETTERS, _DIGITS = 0, 1, 2, 22
-SHAPES = (_DIGITS + 17 * 4) * 4
+SYMBOL, LINK, LETTERS, DIGITS = 0, 1, 2, 22
+KINDS_PER_CASE = 5
+SHAPES = (DIGITS + 17 * 4) * 4
 
-# The columns of an encoded piece. The last three are set on a word's first piece only.
-PIECE, SHAPE, LEXICON, ADVANCE, LENGTH, FAMILIARITY = range(6)
-FAMILIAR, UNFAMILIAR = 1, 2
-_ROW = struct.Struct("6i")
+# What a network reads at each step. One that steps by word has more columns after these.
+PIECE, SHAPE, LEXICON = range(3)
+# A word's row: characters from the end of the word before, its length, its further pieces, then its step.
+_ADVANCE, _LENGTH, _FURTHER_PIECES, _STEP = 0, 1, slice(2, 5), 5
+_MOST_PIECES = 4
+_NO_PIECE = -1
 _CACHE_SIZE = 100_000
 _LONGEST_CACHED = 40
 
 
-def fold(word: str) -> str:
-    """Gives a word in lower case without accents, as the vocabulary and the lexicon hold it."""
-    word = word.lower()
-    if word.isascii():
-        return word
-    return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
+class Steps(NamedTuple):
+    """What one network reads of several texts: its rows, their count in each text, and each word's first row."""
 
-
-class Lexicon:
-    """What is known of a word apart from its context. Holds hashes, not words."""
-
-    def __init__(self, hashes: NDArray[np.uint32], entries: NDArray[np.uint8]) -> None:
-        self.hashes = hashes
-        self.entries = entries
-
-    @classmethod
-    def build(cls, entries: Mapping[str, int]) -> "Lexicon":
-        hashes, by_hash = zip(*sorted({zlib.crc32(w.encode()): e for w, e in entries.items()}.items()), strict=True)
-        return cls(np.array(hashes, np.uint32), np.array(by_hash, np.uint8))
-
-    def entry(self, folded: str) -> int:
-        wanted = np.uint32(zlib.crc32(folded.encode()))
-        place = self.hashes.searchsorted(wanted)
-        return int(self.entries[place]) if place < len(self.hashes) and self.hashes[place] == wanted else 0
+    rows: Integers
+    lengths: list[int]
+    first_rows: NDArray[np.intp]
 
 
 class Encoded(NamedTuple):
-    """The pieces of several texts, one text after another."""
+    """The words of several texts, one text after another, and the count of words in each."""
 
-    pieces: Integers
-    lengths: list[int]
+    words: Integers
+    counts: list[int]
 
-    def words(self) -> tuple[NDArray[np.intp], list[int], Integers]:
-        """Each word's first row, the count of words in each text, and each word's offsets in its text."""
-        rows = np.flatnonzero(self.pieces[:, LENGTH])
-        cuts = np.searchsorted(rows, np.cumsum([0, *self.lengths]))
-        counts = np.diff(cuts)
-        reached = np.concatenate([[0], np.cumsum(self.pieces[rows, ADVANCE])])
-        ends = reached[1:] - np.repeat(reached[cuts[:-1]], counts)
-        return rows, counts.tolist(), np.stack([ends - self.pieces[rows, LENGTH], ends], axis=1).astype(np.int32)
+    def bounds(self) -> Integers:
+        """Gives each word's offsets in its text."""
+        reached = np.concatenate([[0], np.cumsum(self.words[:, _ADVANCE])])
+        ends = reached[1:] - np.repeat(reached[np.cumsum([0, *self.counts])[:-1]], self.counts)
+        return np.stack([ends - self.words[:, _LENGTH], ends], axis=1).astype(np.int32)
+
+    def steps(self, by_word: bool) -> Steps:
+        """Gives one step for each word, or one for each of its pieces."""
+        if by_word:
+            return Steps(self.words[:, _STEP:], self.counts, np.arange(len(self.words)))
+        further = self.words[:, _FURTHER_PIECES]
+        edges = np.concatenate([[0], np.cumsum(1 + (further != _NO_PIECE).sum(axis=1))])
+        rows = np.repeat(self.words[:, _STEP : _STEP + LEXICON + 1], np.diff(edges), axis=0)
+        inside = np.ones(len(rows), bool)
+        inside[edges[:-1]] = False
+        rows[inside, PIECE] = further[further != _NO_PIECE]
+        rows[inside, SHAPE] |= INSIDE_WORD
+        return Steps(rows, np.diff(edges[np.cumsum([0, *self.counts])]).tolist(), edges[:-1])
 
 
-class Encoder:
-    """Turns texts into a network's input. It remembers the rows of recent words."""
+class Description(NamedTuple):
+    kind: int
+    pieces: list[int]
+    entry: int
+    features: Sequence[int] = ()
 
-    def __init__(self, vocabulary: Sequence[str], lexicon: Lexicon) -> None:
+
+class Encoder(ABC):
+    """Turns texts into rows, and remembers those of recent words. Each format of model folder has its own."""
+
+    format: int
+    hidden_piece: int
+
+    def __init__(self, vocabulary: Sequence[str], lexicon: Lexicon, features: int = 0) -> None:
         self.vocabulary = vocabulary
         self.lexicon = lexicon
-        self._pieces = WordPiece({piece: index for index, piece in enumerate(vocabulary)}, unk_token="[UNK]")
-        self._cached_rows = lru_cache(_CACHE_SIZE)(self._rows)
+        self._columns = _STEP + LEXICON + 1 + features
+        self._layout = struct.Struct(f"{self._columns}i")
+        self._cached_row = lru_cache(_CACHE_SIZE)(self._row)
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         rows = [self._encode_text(text) for text in texts]
-        pieces = np.frombuffer(b"".join(rows), np.int32).reshape(-1, 6)
-        return Encoded(pieces, [len(text) // _ROW.size for text in rows])
+        words = np.frombuffer(b"".join(rows), np.int32).reshape(-1, self._columns)
+        return Encoded(words, [len(text) // self._layout.size for text in rows])
+
+    @abstractmethod
+    def describe(self, word: str) -> Description:
+        """Gives what the networks are told of one word."""
 
     def _encode_text(self, text: str) -> bytes:
         words = SPACED_WORD.findall(text.rstrip())
-        return b"".join([self._cached_rows(w) if len(w) <= _LONGEST_CACHED else self._rows(w) for w in words])
+        return b"".join([self._cached_row(w) if len(w) <= _LONGEST_CACHED else self._row(w) for w in words])
 
-    def _rows(self, spaced: str) -> bytes:
+    def _row(self, spaced: str) -> bytes:
         word = spaced.lstrip()
         gap = NEW_LINE if "\n" in spaced else SPACED if len(spaced) > len(word) else GLUED
-        kind, pieces, entry, familiarity = self._describe(word)
-        rows = _ROW.pack(pieces[0], kind * 4 + gap, entry, len(spaced), len(word), familiarity)
-        return rows + b"".join(_ROW.pack(piece, kind * 4 + INSIDE_WORD, entry, 0, 0, 0) for piece in pieces[1:])
-
-    def _describe(self, word: str) -> tuple[int, list[int], int, int]:
-        if word.isdigit():
-            # The digits of a long number say nothing that its shape does not.
-            return _digit_kind(word), [self._pieces.token_to_id(word) or self._pieces.token_to_id("000")], 0, 0
-        if len(word) > 1 and not word.isalnum():
-            return _LINK, self._split("http"), 0, 0
-        folded = fold(word)
-        pieces = self._split(folded)
-        if not word.isalnum():
-            return _SYMBOL, pieces[:1], 0, 0
-        entry = self.lexicon.entry(folded)
-        familiar = entry >= 2 * FREQUENCY or (len(word) > 3 and (entry >= FREQUENCY or len(pieces) == 1))
-        if len(pieces) > MAX_PIECES_PER_WORD:
-            pieces[MAX_PIECES_PER_WORD - 1 :] = pieces[-1:]
-        # Terse alerts are full of abbreviations such as Avl and TDS, which belong to no language.
-        telling = len(word) > 3 or (len(word) == 3 and (familiar or word.islower() or not word.isascii()))
-        return _letter_kind(word), pieces, entry, (FAMILIAR if familiar else UNFAMILIAR) if telling else 0
-
-    def _split(self, folded: str) -> list[int]:
-        return [token.id for token in self._pieces.tokenize(folded[:60] or "?")]
+        kind, pieces, entry, features = self.describe(word)
+        first, *further = first_and_last(pieces, _MOST_PIECES, _NO_PIECE)
+        return self._layout.pack(len(spaced), len(word), *further, first, kind * 4 + gap, entry, *features)
 
 
-def _letter_kind(word: str) -> int:
+def first_and_last(pieces: list[int], count: int, padding: int) -> list[int]:
+    """Gives exactly `count` pieces. A word with more loses those before its last."""
+    return pieces[: count - 1] + pieces[-1:] if len(pieces) > count else pieces + [padding] * (count - len(pieces))
+
+
+def kind_of(word: str) -> int:
+    """Gives the part of a shape that depends on the word alone."""
+    if word.isdigit():
+        clock = len(word) in (3, 4) and word[-2:] in ("15", "30", "45")
+        form = 1 if word[0] == "0" else 2 if word.endswith("00") else 3 if clock else 0
+        return DIGITS + (min(len(word), 17) - 1) * 4 + form
+    if not word[0].isalnum():
+        return SYMBOL
+    if "." in word or "/" in word:
+        return LINK
     case = 0 if word.islower() else 1 if word.isupper() else 2 if word.istitle() else 3
-    return _LETTERS + case * 5 + (min(len(word), 4) - 1 if len(word) < 12 else 4)
-
-
-def _digit_kind(digits: str) -> int:
-    clock = len(digits) in (3, 4) and digits[-2:] in ("15", "30", "45")
-    form = 1 if digits[0] == "0" else 2 if digits.endswith("00") else 3 if clock else 0
-    return _DIGITS + (min(len(digits), 17) - 1) * 4 + form
+    return LETTERS + case * KINDS_PER_CASE + (min(len(word), 4) - 1 if len(word) < 12 else 4)

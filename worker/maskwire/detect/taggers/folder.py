@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,17 @@ from numpy.typing import NDArray
 
 from maskwire.core.errors import SetupError
 from maskwire.core.labels import LABELS
-from maskwire.detect.taggers.encoding import Encoder, Lexicon
+from maskwire.detect.taggers.encoding import Encoder
+from maskwire.detect.taggers.lexicon import Lexicon
 from maskwire.detect.taggers.protocol import Calibration
+from maskwire.detect.taggers.unigram import UnigramEncoder
+from maskwire.detect.taggers.wordpiece import WordPieceEncoder
 
-FORMAT = 1
+FORMATS = (1, 2)
 MANIFEST = "manifest.json"
 STAGES = ("small", "large")
+# What format 1 leaves unsaid.
+_ENGLISH = {"languages": ["en"], "scripts": ["latin"], "identified_languages": []}
 
 
 class ModelFolder:
@@ -23,14 +29,18 @@ class ModelFolder:
         self.path = path
         try:
             content = (path / MANIFEST).read_bytes()
-            manifest = json.loads(content)
-            if manifest["format"] != FORMAT:
-                raise SetupError(f"{path} has model format {manifest['format']}, and this Maskwire reads {FORMAT}")
+            manifest = _ENGLISH | json.loads(content)
+            self.format: int = manifest["format"]
+            if self.format not in FORMATS:
+                raise SetupError(f"{path} has model format {self.format}, and this Maskwire reads up to {FORMATS[-1]}")
             if tuple(manifest["labels"]) != LABELS:
                 raise SetupError(f"{path} has other labels than Maskwire's twelve")
             self.version = f"{manifest['name']}-{hashlib.sha256(content).hexdigest()[:12]}"
-            self.calibration = Calibration(**manifest["calibration"])
-            self.escalate_threshold = float(manifest["escalate_threshold"])
+            self.calibration = Calibration(**manifest["calibration"], scripts=tuple(manifest["scripts"]))
+            self.languages: list[str] = manifest["languages"]
+            self.identified_languages: list[str] = manifest["identified_languages"]
+            escalate = manifest["escalate_threshold"]
+            self.escalate_threshold = math.inf if escalate is None else float(escalate)
             self.sizes: dict[str, dict[str, int]] = {stage: manifest["networks"][stage] for stage in STAGES}
             self._checksums: dict[str, str] = dict(manifest["sha256"])
         except (OSError, ValueError, KeyError, TypeError):
@@ -48,5 +58,13 @@ class ModelFolder:
     def tensors(self, name: str) -> dict[str, NDArray[Any]]:
         return safetensors.numpy.load(self.read(f"{name}.safetensors"))
 
+    def weights(self, stage: str) -> dict[str, NDArray[Any]]:
+        """Gives all that one network needs. From format 2 on, the two share their table of pieces."""
+        return self.tensors(stage) | (self.tensors("pieces") if self.format > 1 else {})
+
+    def lexicon(self) -> Lexicon:
+        return Lexicon(**self.tensors("lexicon"))
+
     def encoder(self) -> Encoder:
-        return Encoder(self.read("vocabulary.txt").decode().split("\n"), Lexicon(**self.tensors("lexicon")))
+        kind = UnigramEncoder if self.format > 1 else WordPieceEncoder
+        return kind(self.read("vocabulary.txt").decode().split("\n"), self.lexicon())

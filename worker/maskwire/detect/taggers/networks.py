@@ -1,35 +1,66 @@
-"""Maskwire's two networks in torch, for training and for the GPU. `training/native/graphs.py` mirrors them in ONNX.
+"""Maskwire's networks in torch, for training and for the GPU. `training/native/graphs.py` mirrors them in ONNX.
 
-Both take padded pieces [batch, length, 3] with their lengths, and give logits [batch, length, COLUMNS].
+Each takes padded steps [batch, length, columns] with their lengths, and gives logits [batch, length, COLUMNS].
 """
-
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from maskwire.detect.taggers.encoding import LEXICON, LEXICON_ENTRIES, PIECE, SHAPE, SHAPES, WINDOW
+from maskwire.detect.taggers import unigram
+from maskwire.detect.taggers.encoding import LEXICON, PIECE, SHAPE, SHAPES, WINDOW
+from maskwire.detect.taggers.folder import ModelFolder
+from maskwire.detect.taggers.lexicon import LEXICON_ENTRIES
 from maskwire.detect.taggers.protocol import BEGINS, COLUMNS
 
 NORM_EPSILON = 1e-12
+_FEATURE_WIDTH = 32
 
 
-class Inputs(nn.Module):
-    def __init__(self, pieces: int, width: int) -> None:
+class PieceInputs(nn.Module):
+    """The vector of one piece. With a `rank`, the table of pieces is stored that narrow, and widened here."""
+
+    def __init__(self, pieces: int, width: int, rank: int = 0) -> None:
         super().__init__()
-        self.piece = nn.Embedding(pieces, width)
+        self.piece = nn.Embedding(pieces, rank or width)
+        self.widen = nn.Linear(rank, width) if rank else nn.Identity()
         self.shape = nn.Embedding(SHAPES, width)
         self.lexicon = nn.Embedding(LEXICON_ENTRIES, width)
         nn.init.zeros_(self.shape.weight)
         nn.init.zeros_(self.lexicon.weight)
 
     def forward(self, rows: Tensor) -> Tensor:
-        summed: Tensor = self.piece(rows[..., PIECE]) + self.shape(rows[..., SHAPE]) + self.lexicon(rows[..., LEXICON])
-        return summed
+        piece: Tensor = self.widen(self.piece(rows[..., PIECE]))
+        return piece.add(self.shape(rows[..., SHAPE])).add(self.lexicon(rows[..., LEXICON]))
+
+
+class WordInputs(nn.Module):
+    """The vector of one word, from its pieces, its affixes, its shape and its entries in the lexicon."""
+
+    def __init__(self, pieces: int, width: int, rank: int) -> None:
+        super().__init__()
+        self.piece = nn.Embedding(pieces, rank)
+        self.affix = nn.Embedding(unigram.AFFIXES, _FEATURE_WIDTH, unigram.PADDING)
+        self.shape = nn.Embedding(SHAPES, _FEATURE_WIDTH)
+        self.lexicon = nn.Embedding(LEXICON_ENTRIES, _FEATURE_WIDTH)
+        self.stem = nn.Embedding(LEXICON_ENTRIES, _FEATURE_WIDTH)
+        self.split = nn.Embedding(unigram.SPLITS, _FEATURE_WIDTH)
+        self.join = nn.Linear(3 * rank + 4 * _FEATURE_WIDTH, width)
+        nn.init.zeros_(self.affix.weight)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        parts = [
+            self.piece(rows[..., unigram.LOWER_FIRST]),
+            self.piece(rows[..., unigram.LOWER_SECOND]) + self.piece(rows[..., unigram.LOWER_LAST]),
+            self.piece(rows[..., unigram.TITLE_FIRST]),
+            self.affix(rows[..., unigram.WHOLE_WORD :]).sum(-2),
+            self.shape(rows[..., SHAPE]),
+            self.lexicon(rows[..., LEXICON]),
+            self.stem(rows[..., unigram.STEM]) + self.split(rows[..., unigram.SPLIT]),
+        ]
+        joined: Tensor = self.join(torch.cat(parts, -1))
+        return joined.relu()
 
 
 class Block(nn.Module):
@@ -62,10 +93,12 @@ class Block(nn.Module):
 class Large(nn.Module):
     """A BERT encoder. `edges` holds the embeddings of the marks that stand before and after a text."""
 
-    def __init__(self, pieces: int, width: int, layers: int, heads: int, inner: int) -> None:
+    def __init__(self, pieces: int, width: int, layers: int, heads: int, inner: int, rank: int = 0) -> None:
         super().__init__()
         self.sizes = {"pieces": pieces, "width": width, "layers": layers, "heads": heads, "inner": inner}
-        self.inputs = Inputs(pieces, width)
+        self.sizes |= {"rank": rank} if rank else {}
+        self.by_word = False
+        self.inputs = PieceInputs(pieces, width, rank)
         self.edges = nn.Parameter(torch.zeros(2, width))
         self.positions = nn.Parameter(torch.zeros(WINDOW + 2, width))
         self.norm = nn.LayerNorm(width, eps=NORM_EPSILON)
@@ -86,12 +119,16 @@ class Large(nn.Module):
 
 
 class Small(nn.Module):
-    """A BiLSTM. Its directions are separate, since reversing each text is much faster than packing."""
+    """A BiLSTM over words, or in format 1, which has no `rank`, over pieces.
 
-    def __init__(self, pieces: int, width: int, units: int) -> None:
+    Its directions are separate, since reversing each text is much faster than packing.
+    """
+
+    def __init__(self, pieces: int, width: int, units: int, rank: int = 0) -> None:
         super().__init__()
-        self.sizes = {"pieces": pieces, "width": width, "units": units}
-        self.inputs = Inputs(pieces, width)
+        self.sizes = {"pieces": pieces, "width": width, "units": units} | ({"rank": rank} if rank else {})
+        self.by_word = bool(rank)
+        self.inputs = WordInputs(pieces, width, rank) if rank else PieceInputs(pieces, width)
         self.ahead = nn.LSTM(width, units, batch_first=True)
         self.back = nn.LSTM(width, units, batch_first=True)
         self.mix = nn.Linear(2 * units, units)
@@ -115,8 +152,9 @@ def to_scores(logits: Tensor) -> Tensor:
     return torch.cat([logits[..., :BEGINS].softmax(-1), logits[..., BEGINS:].sigmoid()], -1)
 
 
-def restore(stage: str, sizes: Mapping[str, int], stored: Mapping[str, NDArray[Any]]) -> Network:
+def restore(folder: ModelFolder, stage: str) -> Network:
     """Builds a network with its stored weights. An int8 matrix is `values * scale`, transposed if it is a layer's."""
+    sizes, stored = folder.sizes[stage], folder.weights(stage)
     network = Large(**sizes) if stage == "large" else Small(**sizes)
     weights = {}
     for name in network.state_dict():

@@ -16,7 +16,7 @@ class OnnxRunner:
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        weights = folder.tensors(stage)
+        weights = folder.weights(stage)
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(tensor) for tensor in weights.values()]
         options.add_external_initializers(list(weights), values)
         self._session = onnxruntime.InferenceSession(folder.read(f"{stage}.onnx"), options, ["CPUExecutionProvider"])

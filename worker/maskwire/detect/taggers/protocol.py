@@ -1,14 +1,14 @@
 """What a tagger is, and what it says of a text."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from maskwire.core.labels import CLASSES, PERSONAL_COLUMNS
+from maskwire.core.labels import CLASSES, PERSONAL_COLUMNS, UNDETERMINED
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int32]
@@ -35,20 +35,26 @@ _new_word = partial(tuple.__new__, ScoredWord)
 
 
 class TokenScores(NamedTuple):
-    """The words that may be part of an entity, and the chance that the text is in an unknown language."""
+    """The words that may be part of an entity, the chance that the tagger cannot read the text, and its language."""
 
     words: list[ScoredWord]
     foreign: float = 0.0
+    language: str = UNDETERMINED
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """How a tagger's probabilities become decisions. Risk is `sigmoid(slope * logit(raw) + intercept)`."""
+    """How a tagger's probabilities become decisions. Risk is `sigmoid(slope * logit(raw) + intercept)`.
+
+    `mask_thresholds` is by language, and `mask_threshold` for the rest. The probabilities hold in `scripts` only.
+    """
 
     mask_threshold: float = 0.2
     review_threshold: float = 0.2
     risk_slope: float = 1.0
     risk_intercept: float = 0.0
+    mask_thresholds: Mapping[str, float] = field(default_factory=dict)
+    scripts: Sequence[str] = ("latin",)
 
 
 class Tagger(Protocol):

@@ -37,7 +37,7 @@ class TorchRunner:
     def __init__(self, folder: ModelFolder, stage: str, device: str) -> None:
         self.budget = budget_for(device)
         self._device = device
-        self._network = place(restore(stage, folder.sizes[stage], folder.tensors(stage)), device)
+        self._network = place(restore(folder, stage), device)
 
     def __call__(self, rows: Integers, lengths: Integers) -> Floats:
         with torch.inference_mode():

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
+from maskwire.detect.taggers import unigram
 from maskwire.detect.taggers.encoding import LEXICON, PIECE, SHAPE
 from maskwire.detect.taggers.networks import NORM_EPSILON
 from maskwire.detect.taggers.protocol import BEGINS, COLUMNS
@@ -34,15 +35,34 @@ class _Graph:
     def dequantized(self, name: str) -> str:
         return self.op("Mul", self.op("Cast", name, to=TensorProto.FLOAT), f"{name}.scale")
 
-    def embed(self) -> str:
-        piece, shape, entry = (self.op("Gather", "rows", self.constant(c), axis=2) for c in (PIECE, SHAPE, LEXICON))
-        values = self.op("Cast", self.op("Gather", "inputs.piece.weight", piece), to=TensorProto.FLOAT)
-        return self.op(
-            "Sum",
-            self.op("Mul", values, self.op("Gather", "inputs.piece.weight.scale", piece)),
-            self.op("Gather", "inputs.shape.weight", shape),
-            self.op("Gather", "inputs.lexicon.weight", entry),
-        )
+    def look_up(self, table: str, column: int) -> str:
+        name, indexes = f"inputs.{table}.weight", self.op("Gather", "rows", self.constant(column), axis=2)
+        values = self.op("Gather", name, indexes)
+        if f"{name}.scale" not in self.weights:
+            return values
+        return self.op("Mul", self.op("Cast", values, to=TensorProto.FLOAT), self.op("Gather", f"{name}.scale", indexes))
+
+    def piece_inputs(self) -> str:
+        piece = self.look_up("piece", PIECE)
+        if "inputs.widen.weight" in self.weights:
+            piece = self.float_layer(piece, "inputs.widen")
+        return self.op("Sum", piece, self.look_up("shape", SHAPE), self.look_up("lexicon", LEXICON))
+
+    def word_inputs(self) -> str:
+        affixes = (self.look_up("affix", column) for column in range(unigram.WHOLE_WORD, unigram.COLUMNS_PER_WORD))
+        parts = [
+            self.look_up("piece", unigram.LOWER_FIRST),
+            self.op("Sum", self.look_up("piece", unigram.LOWER_SECOND), self.look_up("piece", unigram.LOWER_LAST)),
+            self.look_up("piece", unigram.TITLE_FIRST),
+            self.op("Sum", *affixes),
+            self.look_up("shape", SHAPE),
+            self.look_up("lexicon", LEXICON),
+            self.op("Sum", self.look_up("stem", unigram.STEM), self.look_up("split", unigram.SPLIT)),
+        ]
+        return self.op("Relu", self.float_layer(self.op("Concat", *parts, axis=2), "inputs.join"))
+
+    def float_layer(self, hidden: str, name: str) -> str:
+        return self.op("Add", self.op("MatMul", hidden, self.dequantized(f"{name}.weight")), f"{name}.bias")
 
     def int8_layer(self, hidden: str, name: str) -> str:
         weight = f"{name}.weight"
@@ -55,11 +75,11 @@ class _Graph:
         # After Add, the runtime would fuse the two into an operator that is several times slower.
         return self.norm(self.op("Sum", hidden, skip), name)
 
-    def finish(self, hidden: str, *more_inputs: Any) -> bytes:
+    def finish(self, hidden: str, columns: int, *more_inputs: Any) -> bytes:
         logits = self.op("Add", self.op("MatMul", hidden, self.op("Transpose", "head.weight")), "head.bias")
         classes = self.op("Softmax", self.cut(logits, 0, BEGINS, 2))
         scores = self.op("Concat", classes, self.op("Sigmoid", self.cut(logits, BEGINS, COLUMNS, 2)), axis=2)
-        rows = helper.make_tensor_value_info("rows", TensorProto.INT32, ["batch", "length", 3])
+        rows = helper.make_tensor_value_info("rows", TensorProto.INT32, ["batch", "length", columns])
         output = helper.make_tensor_value_info(scores, TensorProto.FLOAT, None)
         stand_ins = [_external(name, values) for name, values in self.weights.items()]
         graph = helper.make_graph(self.nodes, "maskwire", [rows, *more_inputs], [output], stand_ins)
@@ -72,7 +92,7 @@ def large_graph(weights: Weights, sizes: Mapping[str, int]) -> bytes:
     """Takes one text at a time: int8 activations are scaled per run, and must not depend on neighbours."""
     graph = _Graph(weights)
     edges = graph.op("Unsqueeze", "edges", graph.constant([0]))
-    hidden = graph.op("Concat", graph.cut(edges, 0, 1, 1), graph.embed(), graph.cut(edges, 1, 2, 1), axis=1)
+    hidden = graph.op("Concat", graph.cut(edges, 0, 1, 1), graph.piece_inputs(), graph.cut(edges, 1, 2, 1), axis=1)
     positions = graph.op("Slice", "positions", graph.constant([0]), graph.op("Shape", hidden, start=1, end=2))
     hidden = graph.add_norm(hidden, positions, "norm")
     for layer in range(sizes["layers"]):
@@ -83,7 +103,7 @@ def large_graph(weights: Weights, sizes: Mapping[str, int]) -> bytes:
         hidden = graph.add_norm(graph.int8_layer(attended, f"{block}.mix"), hidden, f"{block}.mix_norm")
         expanded = graph.op("Gelu", graph.int8_layer(hidden, f"{block}.expand"))
         hidden = graph.add_norm(graph.int8_layer(expanded, f"{block}.shrink"), hidden, f"{block}.shrink_norm")
-    return graph.finish(graph.cut(hidden, 1, -1, 1))
+    return graph.finish(graph.cut(hidden, 1, -1, 1), LEXICON + 1)
 
 
 def small_graph(weights: Weights, sizes: Mapping[str, int]) -> bytes:
@@ -99,11 +119,12 @@ def small_graph(weights: Weights, sizes: Mapping[str, int]) -> bytes:
         return graph.op("Concat", *ordered, axis=0)
 
     biases = graph.op("Concat", both_ways("bias_ih"), both_ways("bias_hh"), axis=1)
-    inputs = graph.op("Transpose", graph.embed(), perm=[1, 0, 2]), both_ways("weight_ih"), both_ways("weight_hh")
+    steps, columns = (graph.word_inputs(), unigram.COLUMNS_PER_WORD) if "rank" in sizes else (graph.piece_inputs(), 3)
+    inputs = graph.op("Transpose", steps, perm=[1, 0, 2]), both_ways("weight_ih"), both_ways("weight_hh")
     states = graph.op("LSTM", *inputs, biases, "lengths", direction="bidirectional", hidden_size=sizes["units"])
     hidden = graph.op("Reshape", graph.op("Transpose", states, perm=[2, 0, 1, 3]), graph.constant([0, 0, -1]))
-    hidden = graph.op("Relu", graph.op("Add", graph.op("MatMul", hidden, graph.dequantized("mix.weight")), "mix.bias"))
-    return graph.finish(hidden, helper.make_tensor_value_info("lengths", TensorProto.INT32, ["batch"]))
+    hidden = graph.op("Relu", graph.float_layer(hidden, "mix"))
+    return graph.finish(hidden, columns, helper.make_tensor_value_info("lengths", TensorProto.INT32, ["batch"]))
 
 
 def _external(name: str, values: NDArray[Any]) -> TensorProto:

@@ -1,0 +1,98 @@
+"""Says which language a text is in, and how likely it is one that the tagger cannot read.
+
+A word's vector is the mean of those of its letter sequences. A small network reads the sum of a text's words.
+"""
+
+import re
+import zlib
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maskwire.core.errors import SetupError
+from maskwire.core.labels import OTHER_LANGUAGE, UNDETERMINED
+from maskwire.detect.taggers.lexicon import FREQUENCY, Lexicon
+from maskwire.detect.taggers.protocol import ScoredWord, TokenScores
+from maskwire.detect.words import LETTER_RUN, fold
+
+ANY_LANGUAGE = "any"
+SEQUENCES = 2**17
+# The first rows of the table stand for how common the word is in the model's own languages.
+COMMONNESS_ROWS = 4
+_ADDRESS_OR_CODE = re.compile(r"[\d@_]|://|www\.|\.com|\.\w\w/")
+_LONGEST_WORD = 24
+_LONGEST_TOKEN = 60
+_CACHE_SIZE = 100_000
+_LIKELY = 0.5
+
+
+def telling_words(token: str) -> list[str]:
+    """Gives the words in a run of characters without a space. Links, handles and codes belong to no language."""
+    return [] if _ADDRESS_OR_CODE.search(token) else LETTER_RUN.findall(token.replace("İ", "i").lower())
+
+
+def word_rows(word: str, lexicon: Lexicon) -> list[int]:
+    """Gives a word's rows in the table: its commonness, the whole word, then its sequences of one to four letters."""
+    marked = f" {word[:_LONGEST_WORD]} "
+    parts = [marked, *word[:_LONGEST_WORD]]
+    parts += [marked[start : start + size] for size in (2, 3, 4) for start in range(len(marked) - size + 1)]
+    hashed = (zlib.crc32(part.encode()) % (SEQUENCES - COMMONNESS_ROWS) + COMMONNESS_ROWS for part in parts)
+    return [lexicon.entry(fold(word)) // FREQUENCY, *hashed]
+
+
+class LanguageIdentifier:
+    """`names` are the languages that it tells apart, and `known` those of them that the tagger reads."""
+
+    def __init__(
+        self, weights: Mapping[str, NDArray[Any]], lexicon: Lexicon, names: Sequence[str], known: Collection[str]
+    ) -> None:
+        if unlisted := sorted(set(known) - {*names, ANY_LANGUAGE}):
+            choices = ", ".join(sorted(set(names) - {UNDETERMINED}))
+            raise SetupError(f"tagger.languages: {', '.join(unlisted)} is not one of {choices}, or {ANY_LANGUAGE}")
+        self._weights = weights
+        self._lexicon = lexicon
+        self._names = names
+        self._readable = np.array([name in (*known, UNDETERMINED) or ANY_LANGUAGE in known for name in names])
+        self._width = weights["table.weight"].shape[1]
+        self._cached_vectors = lru_cache(_CACHE_SIZE)(self._vectors)
+
+    def mark(self, texts: Sequence[str], scored: Sequence[list[ScoredWord]]) -> list[TokenScores]:
+        """Adds each text's language to its scored words."""
+        chances = self.chances(texts)
+        foreign = chances[:, ~self._readable].sum(axis=1).clip(max=1).tolist()
+        likeliest = (chances * self._readable).argmax(axis=1).tolist()
+        return [
+            TokenScores(words, chance, OTHER_LANGUAGE) if chance > _LIKELY else TokenScores(words, 0, self._names[best])
+            for words, chance, best in zip(scored, foreign, likeliest, strict=True)
+        ]
+
+    def chances(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Gives, for each text, the probability of each of `names`."""
+        joined = [b"".join([self._cached_vectors(token[:_LONGEST_TOKEN]) for token in text.split()]) for text in texts]
+        counts = np.array([len(vectors) // (4 * self._width) for vectors in joined], np.intp)
+        rows = np.frombuffer(b"".join(joined), np.float32).reshape(-1, self._width)
+        sums = np.zeros((len(texts), self._width), np.float32)
+        sums[counts > 0] = np.add.reduceat(rows, (np.cumsum(counts) - counts)[counts > 0])
+        weights = self._weights
+        hidden = pooled(sums, counts) @ weights["hidden.weight"].T + weights["hidden.bias"]
+        logits = hidden.clip(min=0) @ weights["head.weight"].T + weights["head.bias"]
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        odds[counts == 0] = np.array(self._names) == UNDETERMINED
+        chances: NDArray[np.float32] = odds / odds.sum(axis=1, keepdims=True)
+        return chances
+
+    def _vectors(self, token: str) -> bytes:
+        vectors = []
+        for word in telling_words(token):
+            rows = word_rows(word, self._lexicon)
+            values = self._weights["table.weight"][rows] * self._weights["table.weight.scale"][rows]
+            vectors.append((values[0] + values[1:].sum(axis=0) / np.float32(len(rows) - 1) ** 0.5).tobytes())
+        return b"".join(vectors)
+
+
+def pooled(sums: NDArray[np.float32], counts: NDArray[np.intp]) -> NDArray[np.float32]:
+    """Gives the network's input: near the mean of the words, and smaller for a text too short to be sure of."""
+    return sums / (counts[:, None] + 2).astype(np.float32)

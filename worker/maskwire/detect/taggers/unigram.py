@@ -1,0 +1,80 @@
+"""The encoder of model folder format 2: cased multilingual pieces, and what the small network reads of a word.
+
+A line of the vocabulary is a piece, a tab, and the piece's log probability.
+"""
+
+import zlib
+from collections.abc import Sequence
+
+from tokenizers.models import Unigram
+
+from maskwire.detect.taggers.encoding import DIGITS, LINK, SYMBOL, Description, Encoder, first_and_last, kind_of
+from maskwire.detect.taggers.lexicon import Lexicon
+from maskwire.detect.words import fold
+
+PADDING, UNKNOWN, HIDDEN = range(3)
+SPECIAL_PIECES = ("<pad>", "<unk>", "<mask>")
+WORD_START = "▁"
+
+# The columns of a step after LEXICON. None depends on letter case, so `rahul` looks like `Rahul` but for its shape.
+STEM, SPLIT, LOWER_FIRST, LOWER_SECOND, LOWER_LAST, TITLE_FIRST, WHOLE_WORD = range(3, 10)
+_PREFIXES, _SUFFIXES = (2, 4), (2, 3, 4)
+COLUMNS_PER_WORD = WHOLE_WORD + 1 + len(_PREFIXES) + len(_SUFFIXES)
+SPLITS = 25
+AFFIXES = 2**16
+_LONGEST_WORD = 40
+_SHORTEST_STEM = 4
+
+
+class UnigramEncoder(Encoder):
+    format = 2
+    hidden_piece = HIDDEN
+
+    def __init__(self, vocabulary: Sequence[str], lexicon: Lexicon) -> None:
+        super().__init__(vocabulary, lexicon, COLUMNS_PER_WORD - STEM)
+        lines = (line.split("\t") for line in vocabulary)
+        self._pieces = Unigram([(piece, float(score)) for piece, score in lines], UNKNOWN, False)
+
+    def describe(self, word: str) -> Description:
+        kind = kind_of(word)
+        if kind == SYMBOL:
+            return Description(kind, self._split(word)[-1:], 0, self._features(word, self._split(word)[-1:]))
+        if kind == LINK or kind >= DIGITS:
+            word = "http" if kind == LINK else _stand_in(word)
+            pieces = self._split(WORD_START + word)
+            return Description(kind, pieces, 0, self._features(word, pieces))
+        word = word[:_LONGEST_WORD]
+        folded = fold(word)
+        lower, title = (self._split(WORD_START + form) for form in cased_forms(word))
+        # Capitals would fall apart into letters, so such a word is read in the case that splits it least.
+        as_title = len(title) < len(lower) if word.isupper() and len(word) > 1 else word[0].isupper()
+        features = self._features(folded, lower, title, self._stem_entry(folded))
+        return Description(kind, title if as_title else lower, self.lexicon.entry(folded), features)
+
+    def _split(self, text: str) -> list[int]:
+        return [token.id for token in self._pieces.tokenize(text)]
+
+    def _stem_entry(self, folded: str) -> int:
+        """The entry of the word without an ending, as in `Warszawie`, or without an Arabic one-letter prefix."""
+        stems = [folded[:-cut] for cut in (1, 2, 3) if len(folded) - cut >= _SHORTEST_STEM]
+        if folded.startswith(tuple("وبلف")):
+            stems.insert(0, folded[1:])
+        return next(filter(None, map(self.lexicon.entry, stems)), 0)
+
+    @staticmethod
+    def _features(folded: str, lower: list[int], title: list[int] | None = None, stem: int = 0) -> list[int]:
+        split = min(len(lower), 4) * 5 + min(len(title or ()), 4)
+        parts = [folded, *(folded[:size] + "-" for size in _PREFIXES), *("-" + folded[-size:] for size in _SUFFIXES)]
+        hashed = [zlib.crc32(part.encode()) % (AFFIXES - 1) + 1 for part in parts]
+        return [stem, split, *first_and_last(lower, 3, PADDING), title[0] if title else PADDING, *hashed]
+
+
+def cased_forms(word: str) -> tuple[str, str]:
+    """Gives the word in lower case and with a capital. Python would give the Turkish İ a second dot."""
+    lower = word.replace("İ", "i").lower()
+    return lower, word[0].upper() + lower[1:]
+
+
+def _stand_in(digits: str) -> str:
+    """The digits of a long number say nothing that its shape does not."""
+    return digits if len(digits) <= 2 or (len(digits) == 4 and digits[:2] in ("19", "20")) else "000"
