@@ -14,7 +14,7 @@ Flag = Callable[[Any], Any]
 
 config = option("--config", type=Path, help="A TOML file of settings.")
 model = option("--model", help="default, a model folder, a Flair .pt file, or a name on Hugging Face.")
-profile = option("--profile", help="default, or fast to use the small network alone.")
+profile = option("--profile", help="default; fast for the small network alone; accurate for both on every message.")
 device = option("--device", help="auto (the default), cpu or cuda.")
 threshold = option(
     "--threshold", "unsure__threshold", help="The risk above which a message is unsure. Default: the model's."

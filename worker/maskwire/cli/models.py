@@ -14,9 +14,16 @@ from maskwire.cli.flags import settings_from, taking
 from maskwire.core.errors import SetupError
 from maskwire.core.labels import CLASSES
 from maskwire.detect.taggers.devices import choose_device
-from maskwire.evaluation.calibration import for_leak_rate, for_review_budget
+from maskwire.detect.taggers.loading import load_tagger
+from maskwire.evaluation.calibration import (
+    UnsupportedError,
+    both_for_leak_rate,
+    for_over_masking,
+    for_review_budget,
+    sweep,
+)
 from maskwire.evaluation.corpus import read_corpus
-from maskwire.evaluation.figures import judge_all, summary
+from maskwire.evaluation.figures import judge_all, shares, summary
 from maskwire.evaluation.report import html_report
 from maskwire.evaluation.tables import tables
 from maskwire.pipeline.masker import Masker
@@ -25,6 +32,7 @@ from maskwire.settings.toml import validate
 from maskwire.support.extras import needs_extra
 
 Repeated = tuple[str, ...]
+_REVIEW_BUDGET = 0.02
 _label_map = option("--map", "labels", multiple=True, help="THEIRS=OURS, for a label in the data. Repeatable.")
 
 
@@ -55,21 +63,47 @@ def evaluate(file: Path, report: Path | None, as_json: bool, labels: Repeated, *
 @command()
 @argument("file", type=Path)
 @option("--leak-rate", type=float, help="The most published messages that may leak, such as 0.01.")
-@option("--review-budget", type=float, help="The most messages that may be held, such as 0.05.")
+@option("--over-masking", type=float, help="The most plain words that may be masked, such as 0.02.")
+@option("--review-budget", type=float, help="The most messages that may be held. Beside the others: 0.02 by default.")
 @taking(_label_map, *flags.TAGGING)
 def calibrate(
-    file: Path, leak_rate: float | None, review_budget: float | None, labels: Repeated, **chosen: Any
+    file: Path,
+    leak_rate: float | None,
+    over_masking: float | None,
+    review_budget: float | None,
+    labels: Repeated,
+    **chosen: Any,
 ) -> None:
-    """Print the threshold for a leak rate or a review budget. Exits 1 if the labelled FILE cannot support it."""
-    wanted = [share for share in (leak_rate, review_budget) if share is not None]
-    if len(wanted) != 1 or not 0 < wanted[0] < 1:
-        raise SetupError("give either --leak-rate or --review-budget, as a share between 0 and 1")
-    examples = read_corpus(file, _mapping(labels))
-    judged = judge_all(Masker.load(settings_from(chosen)), examples)
-    point = (for_leak_rate if leak_rate else for_review_budget)(judged, wanted[0])
+    """Print the mask and review thresholds for a leak rate or an over-masking budget.
+
+    --review-budget alone leaves the mask thresholds as they are. Exits 1 if the labelled FILE cannot support the aim.
+    """
+    wanted = [share for share in (leak_rate, over_masking, review_budget) if share is not None]
+    if not wanted or not all(0 < share < 1 for share in wanted) or (leak_rate and over_masking):
+        raise SetupError("give either --leak-rate or --over-masking, or --review-budget, as a share between 0 and 1")
+    examples, settings = read_corpus(file, _mapping(labels)), settings_from(chosen)
+    budget, mask_threshold = review_budget or _REVIEW_BUDGET, None
+    if leak_rate:
+        tried = sweep(settings, load_tagger(settings), examples)
+        mask_threshold, point = both_for_leak_rate(tried, leak_rate, budget)
+        judged = tried[mask_threshold]
+        if review_budget and (point.review.value or 0) > review_budget:
+            raise UnsupportedError(f"that leak rate needs {point.review.value:.2%} of the messages held")
+    elif over_masking:
+        tried = sweep(settings, load_tagger(settings), examples)
+        mask_threshold = for_over_masking(tried, over_masking)
+        judged = tried[mask_threshold]
+        point = for_review_budget(judged, budget)
+    else:
+        judged = judge_all(Masker.load(settings), examples)
+        point = for_review_budget(judged, budget)
     print(f"# On {len(judged)} messages, with 95% intervals:")
-    for name, share in (("held", point.review), ("published that leak", point.leak)):
-        print(f"#   {name}: {share.value:.2%} ({share.interval[0]:.2%} to {share.interval[1]:.2%})")
+    figures = shares(judged, point.threshold)
+    for name, key in (("held", "review"), ("published that leak", "leak"), ("plain words masked", "over_masked")):
+        low, high = figures[key].interval
+        print(f"#   {name}: {figures[key].value or 0:.2%} ({low:.2%} to {high:.2%})")
+    if mask_threshold:
+        print(f"[detect]\nmask_threshold = {mask_threshold!r}\n")
     print(f"[unsure]\nthreshold = {point.threshold!r}")
 
 

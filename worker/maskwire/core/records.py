@@ -116,6 +116,8 @@ class Outcome:
     risk: float | None = None
     entities: Mapping[str, int] | None = None
     action: str = ""
+    doubts: int = 0
+    language: str = ""
 
 
 Results = Sequence[tuple[Record, Outcome]]

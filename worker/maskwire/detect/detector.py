@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from maskwire.core.labels import CLASSES, CONTEXT, PERSONAL
+from maskwire.core.labels import CLASSES, CONTEXT, OTHER_LANGUAGE, PERSONAL, UNDETERMINED
 from maskwire.core.spans import MODEL, Span, coverage, merge
 from maskwire.detect.decode import NAME_PARTICLES, decode
 from maskwire.detect.normalize import Normalized
@@ -38,6 +38,11 @@ class Detection(NamedTuple):
     spans: list[Span]
     risk: float
     doubtful: list[Span]
+    language: str = UNDETERMINED
+
+    def settled(self, spans: list[Span]) -> "Detection":
+        """Gives the detection with spans that a person has checked, which leave no risk."""
+        return Detection(spans, 0.0, [], self.language)
 
 
 class Detector:
@@ -88,7 +93,9 @@ class Detector:
         for value, label in (*found, *((Normalized(value).text, label) for value, label in known)):
             parts = term_parts(value)
             if label == "PERSON":
-                parts = [part for part in parts if len(part) > 1 and part.isalpha() and part.lower() not in _NOT_NAMES]
+                parts = [
+                    part for part in parts if len(part) > 1 and part[0].isalpha() and part.lower() not in _NOT_NAMES
+                ]
                 for part in parts:
                     terms.add(part, label)
             elif label in _REPEATED_CODES and parts and parts[-1].isdigit() and len(parts[-1]) > 3:
@@ -106,18 +113,22 @@ class Detector:
             spans = merge([*spans, *(s for s in mentions.find(text, POSSIBLE) if not _is_covered(text, s, settled))])
         hidden = coverage([*spans, *allowed], len(text))
         explained = coverage([*(span for span in spans if not span.is_doubt), *allowed], len(text))
-        if wholly_unknown(text, self._scripts):
+        if tokens.foreign or wholly_unknown(text, self._scripts):
+            # What the model finds in a text that it cannot read is a guess, and explains nothing.
             explained = coverage([*(span for span in spans if span.source != MODEL), *allowed], len(text))
+        language = tokens.language
         if unknown_script(text, explained, self._scripts):
+            language = OTHER_LANGUAGE
             doubt = Doubt(1.0, [Span(0, len(text), UNREADABLE, 1.0, DOUBT)])
             # The model has doubts about every such word, which would only be in a reviewer's way.
             spans = [s for s in spans if not (s.is_doubt and wholly_unknown(text[s.start : s.end], self._scripts))]
         else:
             doubt = assess(text, tokens, hidden, explained, self._kept_columns, self._calibration)
         if normalized.unchanged:
-            return Detection(spans, doubt.risk, doubt.spans)
+            return Detection(spans, doubt.risk, doubt.spans, language)
         # Two normalized characters can come from one original, so restored spans may overlap.
-        return Detection(merge(map(normalized.restore, spans)), doubt.risk, list(map(normalized.restore, doubt.spans)))
+        doubtful = list(map(normalized.restore, doubt.spans))
+        return Detection(merge(map(normalized.restore, spans)), doubt.risk, doubtful, language)
 
 
 def _listed(label: str, terms: Sequence[str], file: Path | None) -> list[tuple[str, str]]:

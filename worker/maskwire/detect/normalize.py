@@ -81,7 +81,11 @@ class Normalized:
                 self._ends += range(start + 1, end + 1)
                 continue
             for character in plain:
-                if characters and unicodedata.category(character)[0] == "M" and not _is_vowel_sign(character, characters):
+                if (
+                    characters
+                    and unicodedata.category(character)[0] == "M"
+                    and not _is_vowel_sign(character, characters)
+                ):
                     # A mark belongs to the letter before it, and must not split a word.
                     characters[-1] = unicodedata.normalize("NFC", characters[-1] + character)[0]
                     self._ends[-1] = end

@@ -10,14 +10,14 @@ from typing import NamedTuple
 from maskwire.core.spans import Span
 from maskwire.detect.decode import likeliest_personal
 from maskwire.detect.taggers.protocol import Calibration, TokenScores
-from maskwire.detect.words import ALNUM_RUN
+from maskwire.detect.words import ALNUM_RUN, VOWEL_SIGNS
 
 UNREADABLE = "UNREADABLE"
 DOUBT = "doubt"
 _DOUBTFUL = 0.01
 # No readable word is certain, so a threshold of 0 holds every text that has one.
 _LEAST_RISK = 1e-6
-_BEYOND_ASCII = re.compile(r"[^\W\d_a-zA-Z]{2,}|[\u4e00-\u9fff\uac00-\ud7af]")
+_BEYOND_ASCII = re.compile(rf"[^\W\d_a-zA-Z](?:[^\W\d_a-zA-Z]|[{VOWEL_SIGNS}])+|[\u4e00-\u9fff\uac00-\ud7af]")
 
 
 class Doubt(NamedTuple):

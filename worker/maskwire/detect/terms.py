@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from maskwire.core.spans import Span
-from maskwire.detect.words import fold
+from maskwire.detect.words import SIGNED_REST, fold
 
-_PART = re.compile(r"[^\W\d_]+|\d+")
+_PART = re.compile(rf"[^\W\d_]++{SIGNED_REST}|\d+")
 _LONGEST_TERM = 24
 
 

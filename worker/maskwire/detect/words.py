@@ -8,13 +8,13 @@ _LINK = r"""(?:https?://|www\.)[^\s<>"]*[^\s<>".,;:!?)\]']"""
 _BEFORE_GLUED_WORD = r"[A-Z]?[a-z]{3,}+(?=[A-Z][A-Za-z]{2})|[A-Z]{2,}(?=[A-Z][a-w][a-z]|xx)"
 # Devanagari writes most vowels as signs on a letter. They are part of the word, though `\w` does not match them.
 VOWEL_SIGNS = r"\u0900-\u0903\u093a-\u093c\u093e-\u094f\u0951-\u0957\u0962\u0963"
-_SIGNED_REST = rf"(?:[{VOWEL_SIGNS}][\u0900-\u0963\u0971-\u097f]*+)?"
+SIGNED_REST = rf"(?:[{VOWEL_SIGNS}][\u0900-\u0963\u0971-\u097f]*+)?"
 # East Asian scripts are written without spaces, and run on from a Latin word without being part of it.
-_LETTERS = rf"[^\W\d_\u2e80-\ud7ff]++{_SIGNED_REST}|[^\W\x00-\u2e7f]+"
+_LETTERS = rf"[^\W\d_\u2e80-\ud7ff]++{SIGNED_REST}|[^\W\x00-\u2e7f]+"
 WORD = re.compile(rf"{_LINK}|{_BEFORE_GLUED_WORD}|{_LETTERS}|\d+|\S")
 # Strip the text's end first: trailing space would be scanned once for each of its characters.
 SPACED_WORD = re.compile(rf"\s*+(?:{WORD.pattern})")
-ALNUM_RUN = re.compile(rf"[^\W_]++{_SIGNED_REST}")
+ALNUM_RUN = re.compile(rf"[^\W_]++{SIGNED_REST}")
 LETTER_RUN = re.compile(_LETTERS)
 
 

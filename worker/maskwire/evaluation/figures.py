@@ -1,7 +1,7 @@
 """Figures for predicted spans against true ones. `docs/training.md` defines each."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
@@ -20,11 +20,16 @@ NOTHING = "none"
 _WORD = re.compile(r"\w+")
 _RESAMPLES = 1000
 _BATCH = 128
+_SURE = 0.5
+_BY_LANGUAGE = ("f1_sure", "covered", "over_masked", "review", "leak")
 
 
 @dataclass
 class Judged:
-    """One message. `guesses` leaves out predictions that its labels can say nothing about."""
+    """One message. `guesses` leaves out predictions that its labels can say nothing about.
+
+    `doubted` holds the predictions with a score under 0.5, and `language` is the one that the tagger read.
+    """
 
     example: Example
     predicted: list[Entity]
@@ -33,6 +38,8 @@ class Judged:
     readable: list[Entity]
     leaks_if_kept: bool
     plain_words: Counter[str]
+    doubted: set[Entity]
+    language: str
 
     @property
     def leaks(self) -> bool:
@@ -79,6 +86,8 @@ def judge(example: Example, detection: Detection) -> Judged:
         readable=[span for span, needed in letters.items() if not needed <= masked],
         leaks_if_kept=any(span[2] in PERSONAL and not needed <= masked_as_personal for span, needed in letters.items()),
         plain_words=plain_words,
+        doubted={(span.start, span.end, span.label) for span in detection.spans if span.score < _SURE},
+        language=detection.language,
     )
 
 
@@ -89,6 +98,7 @@ def shares(judged: Sequence[Judged], threshold: float) -> dict[str, Share]:
     riskiest = sorted(judged, key=lambda message: (-message.risk, message.leaks))[: len(judged) // 10]
     return {
         **span_shares(judged, LABELS),
+        "f1_sure": sure_f1(judged),
         "covered": span_shares(judged, PERSONAL)["covered"],
         "over_masked": Share(words["masked"], words.total()),
         "excused": Share(words["excused"], words.total()),
@@ -113,9 +123,15 @@ def span_shares(judged: Sequence[Judged], labels: Sequence[str]) -> dict[str, Sh
     }
 
 
-def f1_interval(judged: Sequence[Judged]) -> tuple[float, float]:
+def sure_f1(judged: Sequence[Judged]) -> Share:
+    """Gives F1 without the spans that are masked only to be safe."""
+    pairs = [(message.guesses - message.doubted, message.example.spans) for message in judged]
+    return Share(sum(2 * len(sure.intersection(true)) for sure, true in pairs), sum(len(s) + len(t) for s, t in pairs))
+
+
+def f1_interval(by_message: Sequence[Share]) -> tuple[float, float]:
     """By resampling messages, since F1 is no share of independent trials."""
-    counts = np.array([span_shares([message], LABELS)["f1"] for message in judged])
+    counts = np.array(by_message)
     dice = np.random.default_rng(0)
     totals = np.array([counts[dice.integers(len(counts), size=len(counts))].sum(axis=0) for _ in range(_RESAMPLES)])
     low, high = np.quantile(totals[:, 0] / totals[:, 1].clip(min=1), [0.025, 0.975])
@@ -149,13 +165,18 @@ def curve(judged: Sequence[Judged]) -> list[CurvePoint]:
 
 def summary(judged: Sequence[Judged], threshold: float) -> dict[str, Any]:
     """Gives everything that `maskwire evaluate` reports, as JSON values."""
-    figures = {name: _figure(share) for name, share in shares(judged, threshold).items()}
-    figures["f1"]["interval"] = [round(edge, 4) for edge in f1_interval(judged)]
+    by_language: dict[str, list[Judged]] = defaultdict(list)
+    for message in judged:
+        by_language[message.example.language or message.language].append(message)
     by_label = {label: span_shares(judged, [label]) for label in LABELS}
     return {
         "messages": len(judged),
         "threshold": threshold,
-        "figures": figures,
+        "figures": _figures(judged, threshold),
+        "languages": {
+            language: {"messages": len(messages), **_figures(messages, threshold, _BY_LANGUAGE)}
+            for language, messages in sorted(by_language.items())
+        },
         "labels": {
             label: {"spans": found["recall"].whole, **{name: _figure(share)["value"] for name, share in found.items()}}
             for label, found in by_label.items()
@@ -163,6 +184,13 @@ def summary(judged: Sequence[Judged], threshold: float) -> dict[str, Any]:
         },
         "confusion": confusion(judged),
     }
+
+
+def _figures(judged: Sequence[Judged], threshold: float, names: Sequence[str] = ()) -> dict[str, Any]:
+    figures = {name: _figure(share) for name, share in shares(judged, threshold).items()}
+    figures["f1"]["interval"] = [round(e, 4) for e in f1_interval([span_shares([m], LABELS)["f1"] for m in judged])]
+    figures["f1_sure"]["interval"] = [round(edge, 4) for edge in f1_interval([sure_f1([m]) for m in judged])]
+    return {name: figures[name] for name in names or figures}
 
 
 def _figure(share: Share) -> dict[str, Any]:

@@ -9,6 +9,7 @@ _MEANINGS = {
     "precision": "predicted spans that are exactly right",
     "recall": "true spans found exactly",
     "f1": "their harmonic mean",
+    "f1_sure": "the same, without spans that score under 0.5",
     "covered": "personal entities wholly hidden",
     "over_masked": "plain words masked",
     "excused": "plain words masked under an unjudged label",
@@ -27,7 +28,7 @@ class TextTable(NamedTuple):
 
 
 def tables(summary: dict[str, Any]) -> list[TextTable]:
-    """Gives the overall figures, those by label, and the confusion matrix."""
+    """Gives the overall figures, those by language and by label, and the confusion matrix."""
     overall = [
         [
             name,
@@ -39,12 +40,18 @@ def tables(summary: dict[str, Any]) -> list[TextTable]:
     ]
     measures = ["precision", "recall", "f1", "covered"]
     by_label = [[label, str(f["spans"]), *(_number(f[m]) for m in measures)] for label, f in summary["labels"].items()]
+    rates = ["f1_sure", "covered", "over_masked", "review", "leak"]
+    by_language = [
+        [language, str(f["messages"]), *(_number(f[name]["value"]) for name in rates)]
+        for language, f in summary["languages"].items()
+    ]
     matrix = summary["confusion"]
     columns = [label for label in (*LABELS, NOTHING) if any(label in row for row in matrix.values())]
     confused = [[label, *(str(row.get(column, "")) for column in columns)] for label, row in matrix.items()]
     title = f"{summary['messages']} messages, threshold {summary['threshold']:.4g}"
     return [
         TextTable(title, ["figure", "value", "95% interval", "share of"], overall),
+        TextTable("By language", ["language", "messages", *rates], by_language),
         TextTable("By label, exact spans", ["label", "spans", *measures], by_label),
         TextTable("Confusion: true label (rows) and predicted (columns)", ["", *(c[:4] for c in columns)], confused),
     ]

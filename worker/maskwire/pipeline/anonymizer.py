@@ -25,6 +25,7 @@ class Tagged:
     spans: list[Span]
     risk: float
     unsure: bool
+    language: str
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Anonymized:
     risk: float
     unsure: bool
     entities: dict[str, int]
+    doubts: int
+    language: str
 
 
 class Anonymizer:
@@ -65,7 +68,7 @@ class Anonymizer:
         """Gives what would be masked in one message."""
         with self._lock:
             [result] = self._masker.mask_or_raise([Input(Prose(text))])
-        return Tagged(result.plan.texts[0].detection.spans, result.risk, result.unsure)
+        return Tagged(result.plan.texts[0].detection.spans, result.risk, result.unsure, result.language)
 
     def anonymize(self, event: Any) -> Anonymized:
         """Gives a masked copy of any JSON value."""
@@ -75,7 +78,7 @@ class Anonymizer:
         """Does the same as `anonymize` on each, but faster."""
         with self._lock:
             results = self._masker.mask_or_raise([Input(event) for event in events])
-        return [Anonymized(result.event, result.risk, result.unsure, dict(result.entities)) for result in results]
+        return [_public(result, result.event) for result in results]
 
     def anonymize_records(self, records: Iterable[Record]) -> list[Anonymized | BadInputError]:
         """Serves the Faust agent, and is not public: gives the result or the error of each record's JSON value."""
@@ -84,6 +87,10 @@ class Anonymizer:
         return [blaming_the_input(_plain, result) if isinstance(result, Masked) else result for result in results]
 
 
+def _public(result: Masked, event: Any) -> Anonymized:
+    return Anonymized(event, result.risk, result.unsure, dict(result.entities), result.doubts, result.language)
+
+
 def _plain(result: Masked) -> Anonymized:
     """With Python's own numbers, which an app's serializers know."""
-    return Anonymized(json.loads(dump_json(result.event)), result.risk, result.unsure, dict(result.entities))
+    return _public(result, json.loads(dump_json(result.event)))

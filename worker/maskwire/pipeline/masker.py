@@ -11,6 +11,7 @@ from maskwire.codecs.json_values import dump_json
 from maskwire.codecs.protocol import Codec, Decoded
 from maskwire.core.edits import ReviewEdits
 from maskwire.core.errors import BadInputError, MaskwireError
+from maskwire.core.labels import UNDETERMINED
 from maskwire.core.records import Headers, Record
 from maskwire.core.values import Event, Prose
 from maskwire.detect.detector import Detection, Detector
@@ -50,6 +51,7 @@ class Input:
 class Masked:
     """An anonymized event. If it is `unsure`, every doubtful word in it is masked too.
 
+    `doubts` counts the spans masked on doubt alone, which are not among the `entities`.
     `plan` holds the raw texts with their spans, and `decoded` the way back to bytes.
     """
 
@@ -57,8 +59,16 @@ class Masked:
     risk: float
     unsure: bool
     entities: Mapping[str, int]
+    doubts: int
     plan: Plan = field(repr=False)
     decoded: Decoded = field(repr=False)
+
+    @property
+    def language(self) -> str:
+        """The language of the event's longest message."""
+        messages = (text for text in self.plan.texts if text.detection.language != UNDETERMINED)
+        longest = max(messages, key=lambda text: len(text.text), default=None)
+        return longest.detection.language if longest else UNDETERMINED
 
 
 class Masker:
@@ -122,10 +132,10 @@ class Masker:
             raise BadInputError("too-large", f"the value is over limits.max_bytes ({self.limits.max_bytes})")
         return item.codec.decode(item.value, item.headers) if item.codec else Decoded(item.value, dump_json)
 
-    def render(self, plan: Plan, mask_doubtful: bool, key: bytes | None = None) -> tuple[Event, Mapping[str, int]]:
-        """Is the last step of `mask`: gives the masked event of an examined plan, and its entities by label."""
+    def render(self, plan: Plan, mask_doubtful: bool, key: bytes | None = None) -> tuple[Event, Rewriter]:
+        """Is the last step of `mask`: gives the masked event of an examined plan, and what counted its entities."""
         rewriter = Rewriter(self.policy.operators, self.pseudonyms, self.policy.detect.phone_regions, key or b"")
-        return render(plan.root, rewriter, mask_doubtful), rewriter.entities
+        return render(plan.root, rewriter, mask_doubtful), rewriter
 
     def _plan(self, item: Input) -> tuple[Decoded, Plan]:
         decoded = self.decode(item)
@@ -138,8 +148,8 @@ class Masker:
         risk = 1 - math.prod(1 - text.detection.risk for text in plan.texts)
         expired = item.edits is not None and item.edits.action == "expire"
         unsure = risk > self.threshold or expired
-        event, entities = self.render(plan, unsure, item.key)
-        return Masked(event, risk, unsure, entities, plan, decoded)
+        event, counted = self.render(plan, unsure, item.key)
+        return Masked(event, risk, unsure, counted.entities, counted.doubts, plan, decoded)
 
 
 def blaming_the_input(step: Callable[..., Result], *arguments: object) -> Result | BadInputError:

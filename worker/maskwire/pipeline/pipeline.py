@@ -13,7 +13,7 @@ from maskwire.core.records import Headers, Outcome, Record, Route, Send, Topic, 
 from maskwire.core.values import Event
 from maskwire.detect.taggers.protocol import Tagger
 from maskwire.pipeline.formats.dead_letters import dead_letter
-from maskwire.pipeline.formats.headers import ENTITIES, PREFIX, RISK, origin_headers, own_headers
+from maskwire.pipeline.formats.headers import DOUBTS, ENTITIES, LANGUAGE, PREFIX, RISK, origin_headers, own_headers
 from maskwire.pipeline.formats.items import review_item
 from maskwire.pipeline.masker import Input, Masked, Masker, blaming_the_input, policy_version
 from maskwire.policy.keys import output_key
@@ -107,7 +107,7 @@ class Pipeline:
         held = self._review_item(topic, record, masked, "held")
         if not held.fits():
             raise BadInputError("too-large-for-review", f"its review record is over the limit of {held.topic.name}")
-        return Outcome(Route.HELD, [held], risk=masked.risk)
+        return Outcome(Route.HELD, [held], risk=masked.risk, language=masked.language)
 
     def _publish(
         self, topic: _InputTopic, record: Record, masked: Masked, why_unheld: str = "", queue_as: str = ""
@@ -115,7 +115,15 @@ class Pipeline:
         sends = [_output_record(topic, record, masked, why_unheld)]
         if queue_as and (item := self._review_item(topic, record, masked, queue_as)).fits():
             sends.append(item)
-        return Outcome(Route.PUBLISHED, sends, why_unheld, masked.risk, masked.entities)
+        return Outcome(
+            Route.PUBLISHED,
+            sends,
+            why_unheld,
+            masked.risk,
+            masked.entities,
+            doubts=masked.doubts,
+            language=masked.language,
+        )
 
     def _is_audited(self, record: Record, masked: Masked) -> bool:
         """By a hash of the record's place, so that reading it again gives the same answer."""
@@ -146,6 +154,7 @@ def _output_record(topic: _InputTopic, record: Record, masked: Masked, why_unhel
         raise BadInputError("no-key", f"{output.name} is compacted, and takes no record without a key")
     entities = orjson.dumps(masked.entities, option=orjson.OPT_SORT_KEYS)
     headers = [*origin_headers(record), *topic.versions, (ENTITIES, entities), (RISK, b"%.4f" % masked.risk)]
+    headers += [(DOUBTS, b"%d" % masked.doubts), (LANGUAGE, masked.language.encode())]
     if why_unheld:
         headers += own_headers(unsure=why_unheld)
     if record.edits:

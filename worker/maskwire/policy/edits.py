@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterable
 
 from maskwire.core.edits import ReviewEdits, TextEdits
 from maskwire.core.spans import Span, coverage, merge
-from maskwire.detect.detector import Detection
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.risk import DOUBT
 from maskwire.detect.terms import Terms
@@ -38,7 +37,7 @@ def apply_edits(
     mentions = mentions_of((text.text[a:b], label) for text, marks in pairs for a, b, label in marks.added)
     for text, marks in pairs:
         spans = _spans(text, marks, kept, mentions)
-        text.detection = Detection(spans, 0.0, []) if marks.reviewed else text.detection._replace(spans=spans)
+        text.detection = text.detection.settled(spans) if marks.reviewed else text.detection._replace(spans=spans)
 
 
 def _spans(text: Text, marks: TextEdits, kept: Collection[str], mentions: Terms) -> list[Span]:

@@ -16,8 +16,9 @@ from publicsuffixlist import PublicSuffixList
 from maskwire.core.spans import Span
 from maskwire.core.values import ExactNumber
 from maskwire.detect.normalize import Normalized
-from maskwire.detect.risk import DOUBT
+from maskwire.detect.risk import DOUBT, UNREADABLE
 from maskwire.detect.rules.digits import parse_phone
+from maskwire.detect.words import VOWEL_SIGNS
 from maskwire.policy import dates
 from maskwire.policy.pseudonyms import Pseudonyms
 from maskwire.policy.surrogates import surrogate
@@ -25,6 +26,8 @@ from maskwire.settings.policy import Operator
 
 PLACEHOLDER = Operator()
 _CASELESS = ("PERSON", "LOCATION", "ORGANIZATION")
+# Pseudonyms and surrogates are a stored format, and are made without these.
+_VOWEL_SIGN = re.compile(rf"(?<=.)[{VOWEL_SIGNS}]", re.DOTALL)
 _HOST = re.compile(r"(?:[a-z]+://)?(?:[^/@\s]*@)?([a-z0-9.-]+\.[a-z]{2,24})(?![a-z0-9.@-])")
 
 
@@ -40,15 +43,19 @@ class Rewriter:
         self._subject = subject
         self._numbers: dict[str, dict[str, int]] = {}
         self.entities: Counter[str] = Counter()
+        self.doubts = 0
 
     def text(self, text: str, spans: Sequence[Span]) -> str:
         pieces = []
         position = 0
         for span in spans:
             operator = self._operators.get(span.label, PLACEHOLDER)
-            if (span.source == DOUBT or span.is_doubt) and operator.kind != "placeholder":
+            doubtful = span.source == DOUBT or span.is_doubt
+            if doubtful and operator.kind != "placeholder":
                 operator = PLACEHOLDER
-            if not span.is_doubt:
+            if doubtful and span.label != UNREADABLE:
+                self.doubts += 1
+            else:
                 self.entities[span.label] += 1
             pieces += [text[position : span.start], self._string(text[span.start : span.end], span.label, operator)]
             position = span.end
@@ -82,7 +89,7 @@ class Rewriter:
         placeholder = f"<{label}>" if operator.text is None else operator.text
         if operator.kind in ("placeholder", "remove"):
             return "" if operator.kind == "remove" else placeholder
-        plain = Normalized(original, 2 * len(original) + 1000).text
+        plain = _VOWEL_SIGN.sub("", Normalized(original, 2 * len(original) + 1000).text)
         identity = self._pseudonyms.canonical(plain.casefold() if label in _CASELESS else plain)
         if operator.kind == "numbered":
             numbers = self._numbers.setdefault(label, {})

@@ -12,7 +12,7 @@ from maskwire.policy.plan import Embedded, Members, Text, Whole
 
 def spans_to_mask(text: Text, mask_doubtful: bool) -> list[Span]:
     """Gives a text's spans, with its doubtful words if those are to be masked too."""
-    spans, _, doubtful = text.detection
+    spans, doubtful = text.detection.spans, text.detection.doubtful
     if not (mask_doubtful and doubtful):
         return spans
     return doubtful if doubtful[0].label == UNREADABLE else merge([*spans, *doubtful])

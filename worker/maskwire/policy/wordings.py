@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from maskwire.core.spans import Span, merge
-from maskwire.detect.detector import Detection
 from maskwire.detect.risk import DOUBT, UNREADABLE
 from maskwire.policy.plan import Kind, Plan
 
@@ -87,7 +86,7 @@ class Wordings:
         """A text that matches loses its risk, and keeps every span that was found in it."""
         for text in plan.texts if self.by_id else ():
             if text.kind is Kind.PROSE and (match := self.match(topic, text.path.removeprefix("."), text.text)):
-                text.detection = Detection(with_blanks(text.detection.spans, match[1]), 0.0, [])
+                text.detection = text.detection.settled(with_blanks(text.detection.spans, match[1]))
 
     def _bucket(self, wording: Wording) -> list[Wording]:
         by_word = self._by_field.setdefault((wording.topic, wording.path), {})

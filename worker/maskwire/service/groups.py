@@ -22,6 +22,7 @@ class Groups(NamedTuple):
 
 def groups_of(settings: Settings, cluster: Cluster, state: StateTopic, topics: Topics) -> Groups:
     """Gives the offsets of each group that a worker joins. It does not block."""
+
     def offsets(group: str, harm: str, obeys_rewinds: bool = False, may_trail: bool = False) -> GroupOffsets:
         return GroupOffsets(cluster, state, topics, group, harm, settings.skip_lost_offsets, obeys_rewinds, may_trail)
 

@@ -25,6 +25,8 @@ class Metrics:
         self._unsure = self._counter("unsure_published", "Events published with doubtful words masked.", "reason")
         self._verdicts = self._counter("verdicts", "Verdicts carried out.", "action", "outcome")
         self._entities = self._counter("entities", "Entities masked in published events.", "label")
+        self._doubts = self._counter("doubts", "Spans masked on doubt alone in published events.")
+        self._languages = self._counter("languages", "Examined events by the language read.", "language")
         self.aborts = self._counter("aborts", "Batches that were not committed, and are read again.")
         self.rebalances = self._counter("rebalances", "Times that partitions were gained or given up.")
         self._risk = self._histogram("risk", "The risk of examined events.", _RISKS)
@@ -54,6 +56,8 @@ class Metrics:
         now = time()
         for (topic, route), count in Counts((record.topic, outcome.route) for record, outcome in results).items():
             self._events.labels(topic, route.value).inc(count)
+        for language, count in Counts(outcome.language for _, outcome in results if outcome.language).items():
+            self._languages.labels(language).inc(count)
         for record, outcome in results:
             if outcome.risk is not None:
                 self._risk.observe(outcome.risk)
@@ -77,6 +81,7 @@ class Metrics:
                 entities.update(outcome.entities)
         for label, count in entities.items():
             self._entities.labels(label).inc(count)
+        self._doubts.inc(sum(outcome.doubts for _, outcome in results))
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(name, meaning, labels, "maskwire", registry=self.registry)

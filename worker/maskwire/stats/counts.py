@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 import orjson
 
 from maskwire.core.records import Headers
-from maskwire.pipeline.formats.headers import ENTITIES, PREFIX, RISK, SOURCE
+from maskwire.pipeline.formats.headers import DOUBTS, ENTITIES, PREFIX, RISK, SOURCE
 
 KEPT_MINUTES = 24 * 60
 RISK_EDGES = (0.001, 0.01, 0.05, 0.2)
@@ -22,6 +22,8 @@ class Counts(TypedDict):
 
     events: int
     entities: dict[str, int]
+    # Absent from the rows of a changelog that the first release wrote.
+    doubts: NotRequired[int]
     # These leave out released and replayed events, which come in bursts that say nothing of today's traffic.
     direct: int
     with_label: dict[str, int]
@@ -38,6 +40,7 @@ class Minute(TypedDict):
 class _Facts(NamedTuple):
     source: str
     entities: dict[str, int]
+    doubts: int
     risk: float
     late: bool
 
@@ -58,6 +61,7 @@ def count_record(minute: Minute, topic: str, partition: int, offset: int, header
     counts = minute["sources"].setdefault(facts.source, _nothing())
     counts["events"] += 1
     _add(counts["entities"], facts.entities)
+    counts["doubts"] = counts.get("doubts", 0) + facts.doubts
     if not facts.late:
         counts["direct"] += 1
         _add(counts["with_label"], dict.fromkeys(facts.entities, 1))
@@ -69,6 +73,7 @@ def total(parts: Iterable[Counts]) -> Counts:
     for part in parts:
         counts["events"] += part["events"]
         counts["direct"] += part["direct"]
+        counts["doubts"] = counts.get("doubts", 0) + part.get("doubts", 0)
         _add(counts["entities"], part["entities"])
         _add(counts["with_label"], part["with_label"])
         for band, events in enumerate(part["risk_bands"]):
@@ -92,11 +97,12 @@ def _read(headers: Headers) -> _Facts | None:
     try:
         source = _SOURCE.fullmatch(found[SOURCE])
         entities = orjson.loads(found[ENTITIES])
+        doubts = int(found.get(DOUBTS, b"0"))
         risk = 0.0 if late else float(found[RISK])
     except (KeyError, ValueError):
         return None
-    if not source or not isinstance(entities, dict) or not 0 <= risk <= 1:
+    if not source or not isinstance(entities, dict) or not 0 <= risk <= 1 or not 0 <= doubts < 2**31:
         return None
     if not all(_LABEL.fullmatch(label) and type(n) is int and 0 < n < 2**31 for label, n in entities.items()):
         return None
-    return _Facts(source[1].decode(), entities, risk, late)
+    return _Facts(source[1].decode(), entities, doubts, risk, late)

@@ -50,5 +50,6 @@ def _shown(counts: Counts) -> dict[str, Any]:
         "events": counts["events"],
         "released_or_replayed": counts["events"] - counts["direct"],
         "entities": dict(sorted(counts["entities"].items())),
+        "doubts": counts.get("doubts", 0),
         "risk_bands": counts["risk_bands"],
     }

@@ -1,24 +1,28 @@
 """The stream of training messages that a recipe describes, and the slice that is kept out of it."""
 
+import dataclasses
 import hashlib
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from maskwire.core.errors import SetupError
-from maskwire.detect.normalize import Normalized
-from maskwire.detect.taggers import encoding
-from maskwire.detect.words import WORD
-from maskwire.evaluation.corpus import Example, read_corpus, read_texts
+from maskwire.detect.words import ALNUM_RUN
+from maskwire.evaluation.corpus import ALL_LABELS, Example, read_corpus, read_unlabelled
 from maskwire.support.resources import MODELS
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
 from maskwire.training.generator.messages import SLOT, Generator, Wording, read_wordings
-from maskwire.training.recipe import Recipe, Source
+from maskwire.training.recipe import Generated, Recipe, Source
 
 _JOINED_SHARE = 0.03
-_FREQUENCY_STEPS = (3, 20, 300)
+
+
+class Pool(NamedTuple):
+    items: Sequence[Example] | Sequence[Wording]
+    share: float
+    vary: bool = False
 
 
 def is_held_out(text: str, share: float) -> bool:
@@ -30,115 +34,127 @@ def is_held_out(text: str, share: float) -> bool:
 class Mixture:
     def __init__(self, recipe: Recipe, data: Path | None) -> None:
         self._recipe = recipe
-        self._pools: list[list[Example] | list[Wording]] = []
-        self._shares = [source.share for source in recipe.sources]
+        self._pools: list[Pool] = []
+        # Messages with some or all of their labels missing, which the large network fills in.
+        self._incomplete: list[Pool] = []
         self.held_out: dict[str, list[Example]] = {}
-        self.unlabelled: list[Example] = []
         self.size = 0
-        lists = recipe.generator and recipe.generator.lists
+        lists = recipe.generator.lists if recipe.generator else ()
         if data is None and (recipe.sources or lists):
             raise SetupError("this recipe needs --data")
-        self._lists = Lists(data / lists if data and lists else None)
+        data = data or Path()
+        self.lists = Lists([data / folder for folder in ([lists] if isinstance(lists, str) else lists)])
         self._dice = Dice(recipe.seed)
-        self._generator = Generator(self._dice, self._lists)
+        self._generator = Generator(self._dice, self.lists)
         for source in recipe.sources:
-            self._add_source(source, (data or Path()) / source.path)
+            for language in source.languages:
+                self._add_source(source, language, data)
+        self._real_share = sum(pool.share for pool in self._pools)
         if recipe.generator:
-            self._add_wordings(recipe.generator.held_out, recipe.generator.languages)
-            self._shares.append(recipe.generator.share)
+            self._add_wordings(recipe.generator)
+        if not self._pools:
+            raise SetupError("this recipe has no labelled messages")
 
     def examples_per_epoch(self) -> float:
-        sources = sum(source.share for source in self._recipe.sources)
-        return self.size * sum(self._shares) / sources if sources else len(self._pools[-1])
+        if not self._real_share:
+            return sum(len(pool.items) for pool in self._pools)
+        return self.size * sum(pool.share for pool in self._pools) / self._real_share
+
+    def languages(self) -> list[str]:
+        """Gives the languages of the messages."""
+        return sorted({item.language for pool in self._pools for item in pool.items})
 
     def draw(self, seed: str, count: int) -> list[Example]:
-        """The same messages for the same seed, whatever was drawn before."""
+        """Gives the same messages for the same seed, whatever was drawn before."""
         self._dice.seed(f"{self._recipe.seed} {seed}")
-        return [self._joined() if self._dice.chance(_JOINED_SHARE) else self._one() for _ in range(count)]
+        return [self._joined() if self._dice.chance(_JOINED_SHARE) else self._one(self._pools) for _ in range(count)]
+
+    def draw_incomplete(self, seed: str, count: int) -> list[Example]:
+        """Like `draw`, but gives messages that lack labels, and none if the sources have none."""
+        self._dice.seed(f"{self._recipe.seed} {seed}")
+        return [self._one(self._incomplete) for _ in range(count)] if self._incomplete else []
 
     def fingerprint(self) -> str:
         sample = [(example.text, example.spans) for example in self.draw("fingerprint", 2000)]
         return hashlib.sha256(ascii((self.size, sample)).encode()).hexdigest()
 
-    def lexicon(self) -> encoding.Lexicon:
-        texts = {example.text for example in self.unlabelled}
-        for pool in self._pools:
-            texts.update(SLOT.sub(" ", item.template) if isinstance(item, Wording) else item.text for item in pool)
-        counts = Counter(word for text in texts for word in _folded_words(Normalized(text).text))
-        entries = {
-            word: encoding.FREQUENCY * sum(count >= step for step in _FREQUENCY_STEPS)
-            for word, count in counts.items()
-            if count >= _FREQUENCY_STEPS[0]
-        }
-        for bit, public, own in (
-            (encoding.GIVEN_NAME, "given_names", ("given-", "nickname")),
-            (encoding.SURNAME, "surnames", ("surname-",)),
-            (encoding.CITY, "cities", ("city", "country", "district")),
-            (encoding.BRAND, "brands", ("app", "bank", "shop", "telco", "wallet", "courier")),
-        ):
-            groups = [
-                *self._lists.public.get(public, []),
-                *(v for k, v in self._lists.own.items() if k.startswith(own)),
-            ]
-            for name in {name for group in groups for name in group}:
-                words = _folded_words(name)
-                if len(words) == 1 or bit == encoding.GIVEN_NAME:
-                    entries.update({word: entries.get(word, 0) | bit for word in words})
-        return encoding.Lexicon.build(dict(sorted(entries.items())))
+    def texts(self) -> Iterator[Example]:
+        """Gives each message once, with its labels if it has any, and each wording without its slots."""
+        seen = set()
+        for item in (item for pool in (*self._pools, *self._incomplete) for item in pool.items):
+            if isinstance(item, Wording):
+                yield Example(item.id, SLOT.sub(" ", item.template), language=item.language)
+            elif item.text not in seen:
+                seen.add(item.text)
+                yield item
 
-    def _add_source(self, source: Source, path: Path) -> None:
-        if source.spans:
-            examples = read_corpus(MODELS / "labels" / source.spans, texts=path)
-            labelled = {example.id for example in examples}
-            self.unlabelled += [
-                Example(name, text, labelled=frozenset())
-                for name, text in read_texts(path).items()
-                if name not in labelled and not is_held_out(text, source.held_out)
-            ]
-        else:
-            examples = read_corpus(path, self._recipe.label_map)
-        kept = [example for example in examples if not is_held_out(example.text, source.held_out)]
-        if not kept:
+    def _add_source(self, source: Source, language: str, data: Path) -> None:
+        path = data / source.path.replace("{language}", language)
+        examples = [
+            e if e.language else dataclasses.replace(e, language=language) for e in self._read(source, language, path)
+        ]
+        kept: list[Example] = []
+        for example in examples:
+            if not source.held_out or not is_held_out(example.text, source.held_out):
+                kept.append(example)
+            elif example.labelled and source.labels == "given":
+                self.held_out.setdefault(source.name, []).append(example)
+        labelled = [example for example in kept if example.labelled or example.spans]
+        if not (kept if source.labels == "none" else labelled):
             raise SetupError(f"{path} has too few messages to train on")
-        if len(kept) < len(examples):
-            self.held_out[source.name] = [e for e in examples if is_held_out(e.text, source.held_out)]
-        self.size += len(kept)
-        self._pools.append([example for example in kept for _ in range(source.entity_weight if example.spans else 1)])
+        if labelled:
+            self.size += len(labelled)
+            weighted = [example for example in labelled for _ in range(source.entity_weight if example.spans else 1)]
+            self._pools.append(Pool(weighted, source.share / len(source.languages), source.vary))
+        distilled = source.share if source.distilled is None else source.distilled
+        if distilled and (incomplete := [example for example in kept if example.labelled != ALL_LABELS]):
+            self._incomplete.append(Pool(incomplete, distilled / len(source.languages)))
 
-    def _add_wordings(self, held_out: float, languages: Sequence[str]) -> None:
-        wordings = read_wordings(MODELS / "wordings")
-        for language in languages:
-            if not (more := read_wordings(MODELS / "wordings" / language, language)):
+    def _read(self, source: Source, language: str, path: Path) -> list[Example]:
+        if source.labels == "given" and not source.spans:
+            return read_corpus(path, self._recipe.label_map)
+        examples = read_unlabelled(path)
+        if source.labels == "capitals":
+            return [_labelled_by_capitals(example) for example in examples]
+        if source.spans:
+            spans = MODELS / "labels" / source.spans.replace("{language}", language)
+            labelled = {example.id: example for example in read_corpus(spans, texts=path)}
+            return [labelled.get(example.id, example) for example in examples]
+        return examples
+
+    def _add_wordings(self, generated: Generated) -> None:
+        others = [language for language in generated.languages if language != "en"]
+        shares = {"en": generated.english if others else 1.0}
+        shares |= {language: (1 - generated.english) / len(others) for language in others}
+        for language, share in shares.items():
+            if not (wordings := read_wordings(MODELS / "wordings" / language, language)):
                 raise SetupError(f"generator.languages: there are no wordings for {language}")
-            wordings += more
-        self._pools.append([wording for wording in wordings if not is_held_out(wording.template, held_out)])
-        if held_out:
-            unseen = [wording for wording in wordings if is_held_out(wording.template, held_out)]
-            self.held_out["unseen-wordings"] = [self._generator.fill(wording) for wording in unseen * 2]
-            written = read_wordings(MODELS / "wordings" / "held-out")
-            for wording in written:
-                self.held_out.setdefault(f"written-{wording.id.partition('-')[0]}", []).append(
-                    self._generator.fill(wording, noisy=False)
-                )
-            for language in dict.fromkeys(["en", *languages]):
-                messages = read_wordings(MODELS / "held-out", language, f"{language}.txt")
-                self.held_out[f"written-{language}"] = [self._generator.fill(m, noisy=False) for m in messages]
+            unseen = [wording for wording in wordings if is_held_out(wording.template, generated.held_out)]
+            self._pools.append(Pool(sorted(set(wordings) - set(unseen)), generated.share * share))
+            if generated.held_out:
+                written = read_wordings(MODELS / "held-out", language, f"{language}.txt")
+                self.held_out[f"written-{language}"] = [self._generator.fill(w, noisy=False) for w in written]
+                self.held_out.setdefault("unseen-wordings", []).extend(map(self._generator.fill, unseen))
+        for wording in read_wordings(MODELS / "wordings" / "held-out") if generated.held_out else ():
+            name = f"written-{wording.id.partition('-')[0]}"
+            self.held_out.setdefault(name, []).append(self._generator.fill(wording, noisy=False))
 
-    def _one(self) -> Example:
-        index = self._dice.choices(range(len(self._pools)), self._shares)[0]
-        pool = self._pools[index]
-        item = pool[self._dice.randrange(len(pool))]
+    def _one(self, pools: list[Pool]) -> Example:
+        pool = self._dice.choices(pools, [pool.share for pool in pools])[0]
+        item = pool.items[self._dice.randrange(len(pool.items))]
         if isinstance(item, Wording):
             return self._generator.fill(item)
-        return self._generator.vary(item) if self._recipe.sources[index].vary else item
+        return self._generator.vary(item) if pool.vary else item
 
     def _joined(self) -> Example:
-        """Several messages as one, so that the far end of a window is trained too."""
-        examples = [self._one() for _ in range(self._dice.randint(2, 5))]
+        """Several messages as one, so that the far end of a window is trained too, and a change of language."""
+        examples = [self._one(self._pools) for _ in range(self._dice.randint(2, 5))]
         gap = (self._dice.one(" |\n|. "), None)
         parts = [part for example in examples for part in (*example.parts(), gap)]
         return Example.from_parts("joined", parts, frozenset.intersection(*(e.labelled for e in examples)))
 
 
-def _folded_words(text: str) -> set[str]:
-    return {encoding.fold(word) for word in WORD.findall(text) if word.isalpha()}
+def _labelled_by_capitals(example: Example) -> Example:
+    """In carefully written text, a word in lower case is no name. Of the other words, nothing is known."""
+    unknown = tuple(word.span() for word in ALNUM_RUN.finditer(example.text) if not word[0].islower())
+    return dataclasses.replace(example, labelled=ALL_LABELS - {"DATE", "TIME"}, ignore=unknown)

@@ -17,24 +17,33 @@ _DOMAIN_EMBEDDING = re.compile(r"vectors:domain|(flair|pooled):domain-(forward|b
 
 
 class Source(Section):
-    """A file of messages. `path` starts from `--data`; `spans` names a file in `models/labels` that labels it."""
+    """A file of messages. `path` starts from `--data`; `spans` names a file in `models/labels` that labels it.
+
+    With several `languages`, `{language}` in those two stands for each, and they split the shares evenly.
+    `labels` is "capitals" for unlabelled text in which every name has its capital, and "none" for other unlabelled
+    text. `distilled` is its share of what the large network labels for the small one.
+    """
 
     name: str
     path: str = "."
     spans: str | None = None
+    labels: Literal["given", "capitals", "none"] = "given"
+    languages: tuple[str, ...] = Field(default=("en",), min_length=1)
     share: PositiveFloat = 1.0
+    distilled: float | None = Field(default=None, ge=0)
     held_out: float = Field(default=0.0, ge=0, lt=1)
     entity_weight: PositiveInt = 1
     vary: bool = True
 
 
 class Generated(Section):
-    """`languages` names the folders of `models/wordings` to use beside the wordings at its top."""
+    """`languages` names the folders of `models/wordings` to use beside English, which gets the share `english`."""
 
     share: PositiveFloat
     held_out: float = Field(default=0.0, ge=0, lt=1)
-    lists: str | None = None
+    lists: str | tuple[str, ...] = ()
     languages: tuple[str, ...] = ()
+    english: float = Field(default=0.5, gt=0, lt=1)
 
 
 class Schedule(Section):
@@ -46,8 +55,24 @@ class Schedule(Section):
     batch_tokens: PositiveInt = 800
 
 
+class LargeSchedule(Schedule):
+    """A model from Hugging Face is cut to its first `layers`, and to `pieces` word pieces of `rank` numbers each."""
+
+    layers: PositiveInt = 8
+    pieces: PositiveInt = 80_000
+    rank: PositiveInt = 256
+
+
+class IdentifierSchedule(Section):
+    """`other` is a file of messages with a `lang` key, in languages that the model does not read."""
+
+    examples: PositiveInt = 50_000
+    other: str | None = None
+    held_out: float = Field(default=0.0, ge=0, lt=1)
+
+
 class SmallSchedule(Schedule):
-    width: PositiveInt = 96
+    width: PositiveInt = 128
     units: PositiveInt = 128
     distilled: int = Field(default=0, ge=0)
 
@@ -105,11 +130,17 @@ class Domain(Section):
 
 
 class Decisions(Section):
-    """`review_budget` is the share of held-out messages that the fitted threshold sends to review."""
+    """How the thresholds are fitted to the held-out messages.
 
-    mask_threshold: float = Field(default=0.2, gt=0, lt=1)
-    escalate_threshold: float = Field(default=0.02, ge=0)
-    review_budget: float = Field(default=0.05, gt=0, lt=1)
+    With an `over_masking_budget`, each language gets the lowest mask threshold that stays within it, or within its own
+    in `over_masking_budgets`. `review_budget` is the share of messages that go to review.
+    """
+
+    mask_threshold: float | None = Field(default=None, gt=0, lt=1)
+    over_masking_budget: float | None = Field(default=None, gt=0, lt=1)
+    over_masking_budgets: dict[str, PositiveFloat] = Field(default_factory=dict)
+    escalate_threshold: float | None = Field(default=None, ge=0)
+    review_budget: float = Field(default=0.01, gt=0, lt=1)
 
 
 class Recipe(Section):
@@ -118,8 +149,9 @@ class Recipe(Section):
     sources: tuple[Source, ...] = ()
     generator: Generated | None = None
     label_map: dict[str, str] = Field(default_factory=dict)
-    large: Schedule | None = None
+    large: LargeSchedule | None = None
     small: SmallSchedule | None = None
+    identifier: IdentifierSchedule = IdentifierSchedule()
     flair: FlairNetwork | None = None
     domain: Domain = Domain()
     decisions: Decisions = Decisions()

@@ -1,10 +1,11 @@
 """Labelled messages as tensors, and the loss that honours partial labels."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
@@ -12,17 +13,18 @@ from torch.nn.utils.rnn import pad_sequence
 from maskwire.core.labels import CLASSES
 from maskwire.core.spans import Span
 from maskwire.detect.normalize import Normalized
-from maskwire.detect.taggers.encoding import LEXICON, WINDOW, Encoder
-from maskwire.detect.taggers.protocol import BEGINS
+from maskwire.detect.taggers.encoding import WINDOW, Encoded, Encoder
+from maskwire.detect.taggers.protocol import BEGINS, COLUMNS, Floats
 from maskwire.detect.taggers.windows import length_batches, text_windows
 from maskwire.evaluation.corpus import Example
 
 _ANY_CLASS = 2 ** len(CLASSES) - 1
 _UNKNOWN = -1
+Teacher = Callable[[Encoded], Floats]
 
 
 class Batch(NamedTuple):
-    """`allowed` has a bit for each class that is right for a word, on its first piece; elsewhere it is 0."""
+    """`allowed` has a bit for each class that is right for a word, on its first step; elsewhere it is 0."""
 
     rows: Tensor
     lengths: Tensor
@@ -52,42 +54,48 @@ def word_targets(example: Example, normalized: Normalized, bounds: Sequence[Sequ
     return targets
 
 
-def make_batches(examples: Sequence[Example], encoder: Encoder, max_tokens: int) -> list[Batch]:
+def make_batches(
+    examples: Sequence[Example], encoder: Encoder, max_tokens: int, by_word: bool, teacher: Teacher | None = None
+) -> list[Batch]:
+    """Gives batches with a step for each word, or for each piece. `teacher` scores the words of encoded texts."""
     normalized = [Normalized(example.text) for example in examples]
     encoded = encoder.encode([text.text for text in normalized])
-    first_rows, counts, bounds = encoded.words()
-    by_text = np.split(bounds, np.cumsum(counts)[:-1])
-    table = np.zeros((len(encoded.pieces), 5), np.int64)
-    table[:, :3] = encoded.pieces[:, : LEXICON + 1]
-    table[:, 4] = _UNKNOWN
-    targets = [
+    by_text = np.split(encoded.bounds(), np.cumsum(encoded.counts)[:-1])
+    steps = encoded.steps(by_word)
+    targets = np.tile([0, _UNKNOWN], (len(steps.rows), 1))
+    known = [
         target
-        for example, text, words in zip(examples, normalized, by_text, strict=True)
+        for example, text, words in zip(examples, normalized, by_text, strict=False)
         for target in word_targets(example, text, words.tolist())
     ]
-    table[first_rows, 3:] = np.array(targets).reshape(-1, 2)
-    windows = [torch.from_numpy(table[window.start : window.end]) for window in text_windows(encoded.lengths, WINDOW)]
+    targets[steps.first_rows] = np.array(known).reshape(-1, 2)
+    tables: list[NDArray[Any]] = [steps.rows.astype(np.int64), targets[:, 0], targets[:, 1]]
+    if teacher:
+        tables.append(np.zeros((len(steps.rows), COLUMNS), np.float16))
+        tables[-1][steps.first_rows] = teacher(encoded)
+    windows = text_windows(steps.lengths, WINDOW)
     batches = []
-    for indexes in length_batches([len(window) for window in windows], max_tokens):
-        padded = pad_sequence([windows[index] for index in indexes], batch_first=True)
-        lengths = torch.tensor([len(windows[index]) for index in indexes])
-        batches.append(Batch(padded[..., :3], lengths, padded[..., 3], padded[..., 4]))
+    for indexes in length_batches([window.end - window.start for window in windows], max_tokens):
+        cuts = [slice(windows[index].start, windows[index].end) for index in indexes]
+        rows, *rest = (pad_sequence([torch.from_numpy(table[cut]) for cut in cuts], True) for table in tables)
+        batches.append(Batch(rows, torch.tensor([cut.stop - cut.start for cut in cuts]), *rest))
     return batches
 
 
 def summed_loss(logits: Tensor, batch: Batch) -> Tensor:
-    """Minus the log of the probability of the allowed classes; with a teacher, half is agreeing with it."""
+    """Minus the log of the probability of the allowed classes. A teacher says how to share it among them."""
     words = batch.allowed > 0
     logits = logits.float()[words]
     classes, begin = logits[:, :BEGINS].log_softmax(-1), logits[:, BEGINS]
     allowed = (batch.allowed[words, None] >> torch.arange(BEGINS, device=logits.device)) & 1 == 1
     begins = batch.begins[words]
-    loss = -classes.masked_fill(~allowed, -1e4).logsumexp(-1) + _binary_loss(begin, begins.float()) * (begins >= 0)
-    if batch.teacher is not None:
-        teacher = batch.teacher[words].float()
-        soft = -(teacher[:, :BEGINS] * classes).sum(-1) + _binary_loss(begin, teacher[:, BEGINS]) * (1 - teacher[:, 0])
-        loss = (loss + soft) / 2
-    return loss.sum()
+    loss = _binary_loss(begin, begins.float()) * (begins >= 0)
+    if batch.teacher is None:
+        return (loss - classes.masked_fill(~allowed, -1e4).logsumexp(-1)).sum()
+    teacher = batch.teacher[words].float()
+    wanted = functional.normalize((teacher[:, :BEGINS] + 1e-6) * allowed, p=1, dim=1)
+    loss = loss + _binary_loss(begin, teacher[:, BEGINS]) * (1 - wanted[:, 0]) * (begins < 0)
+    return (loss - (wanted * classes).sum(-1)).sum()
 
 
 def _binary_loss(logit: Tensor, target: Tensor) -> Tensor:

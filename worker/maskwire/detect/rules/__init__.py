@@ -10,6 +10,7 @@ from maskwire.core.labels import CONTEXT
 from maskwire.core.spans import Span
 from maskwire.detect.rules import calendar, codes, contacts, digits, identifiers
 from maskwire.detect.rules.rule import RuleSet, blank, outline_of
+from maskwire.detect.rules.spelt import find_spelt
 
 _WORD_RULES = RuleSet(*contacts.RULES, *codes.WORD_RULES, calendar.WEEKDAY)
 _DIGIT_RULES = RuleSet(*identifiers.RULES, *calendar.RULES)
@@ -20,6 +21,7 @@ def find_by_rules(text: str, phone_regions: Sequence[str] = (), kept: Collection
     """Spans that may overlap. A score of 1 marks a certain label; the others yield to the tagger's."""
     outline = outline_of(text)
     spans = [span for rule in _WORD_RULES.hinted(outline) for span in rule.find(text)]
+    spans += find_spelt(text, outline)
     if "0" not in outline:
         return spans
     spans += [span for rule in _DIGIT_RULES.hinted(outline) for span in rule.find(text)]

@@ -1,6 +1,8 @@
 """Dates and clock times, in the forms that can be nothing else."""
 
 from maskwire.detect.rules.rule import POSSIBLE, Rule
+from maskwire.detect.rules.vocabulary import MONTHS, MONTHS_BEFORE_A_YEAR
+from maskwire.detect.words import VOWEL_SIGNS
 
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _MONTH_NUMBER = r"(?:1[0-2]|0?[1-9])"
@@ -13,6 +15,7 @@ _MONTH = (
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
 )
 _AFTER_YEAR = rf"(?:,? {_CENTURY_YEAR}|[-/' ]?{_CENTURY_YEAR}|[-/']?\d\d)(?!\d|:\d)"
+_LOCAL_YEAR = rf"(?: del?)? {_CENTURY_YEAR}(?!\d|:\d)"
 _ZONE = r"(?: ?(?-i:hrs|Hrs|HRS|UTC|GMT|BST|CES?T|IST|EAT|WAT|SGT|[ECMP][SD]?T|Z)\b)?(?:\+\d\d:?\d\d)?"
 _HALF = r" ?[ap](?:m|\.m\.?)(?![a-z])"
 
@@ -34,6 +37,21 @@ RULES = (
         rf"(?i)(?<![a-z\d])(?:{_DAY}{_ORDINAL}?(?: of |[-/ ])?{_MONTH}(?:{_AFTER_YEAR})?"
         rf"|{_MONTH}\.? (?:{_DAY}{_ORDINAL}?(?![\da-z%]|[:.,]\d\d\b)(?:,? ?{_CENTURY_YEAR})?|{_CENTURY_YEAR})(?!\d))",
         _MONTH_STEMS,
+    ),
+    Rule(
+        "written-date",
+        "DATE",
+        POSSIBLE,
+        rf"(?i)(?=\d)(?<![\w.,:]){_DAY}(?:\.|er|º|o|:e)?(?: de)? "
+        rf"(?:(?:{'|'.join(sorted(MONTHS))})(?![\w{VOWEL_SIGNS}])(?:{_LOCAL_YEAR})?|(?:{'|'.join(MONTHS_BEFORE_A_YEAR)}){_LOCAL_YEAR})",
+        "0 |0. |0er |0o |0:e ",
+    ),
+    Rule(
+        "time",
+        "TIME",
+        POSSIBLE,
+        r"(?=\d)(?<![\w.,:])(?:2[0-3]|[01]?\d)(?:h[0-5]\d|(?:[.:][0-5]\d)? (?:Uhr|WIB|WITA))\b",
+        "0h00|0 uhr|0 wi",
     ),
     Rule(
         "time",

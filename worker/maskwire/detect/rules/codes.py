@@ -1,5 +1,6 @@
 """Codes, passwords and the visible digits of hidden numbers, known by a cue beside them."""
 
+from maskwire.detect.rules import vocabulary
 from maskwire.detect.rules.rule import LIKELY, POSSIBLE, Rule
 
 _PASSWORD = r"(?i:\b(?:pass ?(?:word|code|phrase)|passwd|pwd|pw))"
@@ -15,9 +16,10 @@ _STATES = (
 )
 _CODE_CUE = (
     r"(?i:(?<![a-z])(?:otp|m?pin|passcode|cv[vc]2?|(?<!error )(?<!status )(?<!promo "
-    r")(?<!coupon )code|tac|2fa)(?![a-z]))"
+    r")(?<!coupon )code|tac|2fa)(?![a-z])"
+    rf"|(?<!\w)(?:{vocabulary.CODE_CUES})(?![^\W\d]))"
 )
-_CODE_HINTS = "otp|pin|code|cvv|cvc|tac|0fa"
+_CODE_HINTS = f"otp|pin|code|cvv|cvc|tac|0fa|{vocabulary.CODE_HINTS}"
 _CODE = r"(?<![\w#*-])(?P<value>(?:[A-Z]{1,3}-)?(?:\d{3}[- ]\d{3}|\d{4,8}))(?![\w%]|[.,:/-]\d)"
 _HIDDEN = r"(?:[Xx*•#]{2,16}+[- ]?){1,4}"
 _NUMBER_WORD = r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|double|triple)\b"
@@ -43,6 +45,16 @@ WORD_RULES = (
         _password_length,
     ),
     Rule(
+        "password",
+        "SECRET",
+        LIKELY,
+        # The rules do not know each language's word for "wrong", so here a password must hold a digit or a sign.
+        rf"(?i:(?<!\w)(?:{vocabulary.PASSWORDS})(?: (?:{vocabulary.IS}):? |\s?[:=]\s{{0,3}}))"
+        r"(?P<value>(?=[^\s\d@#$%_]{0,32}+[\d@#$%_])\S{4,128}+)",
+        vocabulary.PASSWORD_HINTS,
+        _password_length,
+    ),
+    Rule(
         "spelt-digits",
         "PHONE",
         POSSIBLE,
@@ -52,13 +64,13 @@ WORD_RULES = (
 )
 DIGIT_RULES = (
     Rule("code", "SECRET", POSSIBLE, rf"{_CODE_CUE}[^\d.!?]{{0,32}}?{_CODE}", _CODE_HINTS),
-    Rule("code", "SECRET", POSSIBLE, rf"{_CODE} (?i:is|as|to) [^\d.!?\n]{{0,48}}?{_CODE_CUE}", _CODE_HINTS),
+    Rule("code", "SECRET", POSSIBLE, rf"{_CODE} (?i:as|{vocabulary.IS}) [^\d.!?\n]{{0,48}}?{_CODE_CUE}", _CODE_HINTS),
     Rule("code", "SECRET", POSSIBLE, r"(?i)\b(?:cv[vc]2?|security code)(?: is)?\W{0,3}(?P<value>\d{3})\b", "cv|code"),
     Rule(
         "hidden-card",
         "CARD",
         POSSIBLE,
-        rf"(?i:card|visa|amex)\b[^\d\n]{{0,20}}?(?P<value>(?:\d{{1,6}}[- ]?)?{_HIDDEN}\d{{2,6}}+|[Xx*]\d{{4}}\b)",
+        rf"(?i:(?:card|visa|amex)\b|{vocabulary.CARDS})[^\d\n]{{0,20}}?(?P<value>(?:\d{{1,6}}[- ]?)?{_HIDDEN}\d{{2,6}}+|[Xx*]\d{{4}}\b)",
         "xx|**|••|##|x0000|*0000",
     ),
     Rule(
@@ -69,6 +81,13 @@ DIGIT_RULES = (
         r"digits| are| is){0,2}\W{0,4}"
         r"(?P<value>\d{4})\b",
         "ending|ends|last 0|last four",
+    ),
+    Rule(
+        "hidden-card",
+        "CARD",
+        POSSIBLE,
+        rf"(?i)(?:visa|card|{vocabulary.CARDS})[^\d\n]{{0,24}}?(?:{vocabulary.ENDING_IN})\W{{0,4}}(?P<value>\d{{4}})\b",
+        vocabulary.ENDING_HINTS,
     ),
     Rule(
         "hidden-card",

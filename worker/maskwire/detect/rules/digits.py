@@ -9,6 +9,7 @@ from stdnum import luhn
 
 from maskwire.core.spans import Span
 from maskwire.detect.rules.rule import BLANK, CERTAIN, LIKELY, POSSIBLE
+from maskwire.detect.rules.vocabulary import CURRENCIES
 
 NET = "long-number"
 _SHORTEST = 7
@@ -25,6 +26,7 @@ _QUANTITY = re.compile(
     rf"(?i)(?:{_CURRENCY})[.:]? ?[1-9]\d{{0,8}}+(?:[,.]\d{{2,3}}(?!\d)| \d00(?!\d)){{0,5}}+(?!\d)"
     rf"|(?<![\d+])(?<!\d[-.])(?:[1-9]\d{{0,8}}+(?:\.\d{{1,2}}+(?!\d|[-.]\d)|(?:\.\d{{1,6}})? ?(?:{_UNITS})\b|/-)"
     r"|[1-9]\d{0,2}(?:(?:,\d{2,3}){0,4},\d{3}(?:\.\d\d)?|(?:\.\d{3}){1,3},\d\d)(?!\d|,\d)"
+    rf"|(?<!\d )[1-9]\d{{0,2}}(?:[ .]\d{{3}}){{1,2}}(?:[.,]\d\d)? ?(?:[€₽₺](?! ?\d)|(?:eur|{CURRENCIES})\b(?!\.? ?\d))"
     r"|\d\.\d{3,16}+(?![-.]?\d)|(?:19|20)\d\d ?- ?20\d\d(?!-?\d))"
 )
 _RUN = re.compile(r"\d++(?:(?:[-./_·]|[-.)]?\s{1,4}+[-(]? ?|[()])\d++)*+")

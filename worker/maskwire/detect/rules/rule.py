@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from string import ascii_lowercase, ascii_uppercase
 
 from maskwire.core.spans import Span, merge
 
@@ -10,7 +9,7 @@ CERTAIN = 1.0
 LIKELY = 0.8
 POSSIBLE = 0.5
 BLANK = "\0"
-_OUTLINE = bytes.maketrans(f"{ascii_uppercase}123456789".encode(), f"{ascii_lowercase}000000000".encode())
+_OUTLINE = bytes.maketrans(b"123456789", b"000000000")
 
 
 class Rule:
@@ -61,7 +60,7 @@ class RuleSet:
 
 def outline_of(text: str) -> str:
     """Lower case, with every digit as 0."""
-    return text.encode(errors="replace").translate(_OUTLINE).decode()
+    return text.lower().encode(errors="replace").translate(_OUTLINE).decode()
 
 
 def blank(text: str, spans: Sequence[Span]) -> str:

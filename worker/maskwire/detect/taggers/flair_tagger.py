@@ -14,6 +14,7 @@ from flair.data import Sentence
 
 from maskwire.core.errors import SetupError
 from maskwire.detect.taggers.flair_parts import RecipeTagger, freeze_memory
+from maskwire.detect.taggers.languages import LanguageIdentifier
 from maskwire.detect.taggers.protocol import COLUMNS, Calibration, Floats, TokenScores, split_scores
 from maskwire.detect.taggers.simplify import Simplifier
 from maskwire.detect.taggers.tag_map import TagMap
@@ -29,7 +30,7 @@ _BOOKKEEPING_TAGS = ("<unk>", "<START>", "<STOP>")
 class FlairTagger:
     calibration = Calibration()
 
-    def __init__(self, name: str, device: str, label_map: dict[str, str]) -> None:
+    def __init__(self, name: str, device: str, label_map: dict[str, str], languages: LanguageIdentifier) -> None:
         # Flair's warnings quote the sentence.
         logging.getLogger("flair").setLevel(logging.CRITICAL)
         flair.device = torch.device(device)
@@ -41,6 +42,7 @@ class FlairTagger:
         self._simplify = self._model.simplify if isinstance(self._model, RecipeTagger) else Simplifier()
         self.version = f"{Path(name).stem}-{_digest(Path(name))}" if Path(name).is_file() else name
         self.device = device
+        self._languages = languages
         tags = self._model.label_dictionary.get_items()
         self._map = TagMap(["O" if tag in _BOOKKEEPING_TAGS else tag for tag in tags], label_map)
         self._budget = budget_for(device)
@@ -54,7 +56,7 @@ class FlairTagger:
         scores = np.zeros((len(words), COLUMNS), np.float32)
         self._budget.score(text_windows(counts, WINDOW), partial(self._run, words), scores)
         flat = np.array([pair for found in bounds for pair in found], np.int32).reshape(-1, 2)
-        return [TokenScores(found) for found in split_scores(counts, flat, scores)]
+        return self._languages.mark(texts, split_scores(counts, flat, scores))
 
     def _run(self, words: list[str], batch: Sequence[Window]) -> list[Floats]:
         texts = [self._simplify(words[window.start : window.end]) for window in batch]

@@ -9,6 +9,7 @@ import torch
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from maskwire.core.errors import SetupError
+from maskwire.detect.taggers.languages import LanguageIdentifier
 from maskwire.detect.taggers.protocol import COLUMNS, Calibration, Floats, TokenScores, split_scores
 from maskwire.detect.taggers.tag_map import TagMap
 from maskwire.detect.taggers.torch_runner import budget_for, place, to_device
@@ -22,7 +23,7 @@ _WINDOW = 192
 class HuggingFaceTagger:
     calibration = Calibration()
 
-    def __init__(self, name: str, device: str, label_map: dict[str, str]) -> None:
+    def __init__(self, name: str, device: str, label_map: dict[str, str], languages: LanguageIdentifier) -> None:
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(name)
             model, loading = AutoModelForTokenClassification.from_pretrained(name, output_loading_info=True)
@@ -34,6 +35,7 @@ class HuggingFaceTagger:
         config = model.config
         self.version = f"{name.rstrip('/').rpartition('/')[2]}-{(getattr(config, '_commit_hash', '') or 'local')[:12]}"
         self.device = device
+        self._languages = languages
         self._map = TagMap([config.id2label[index] for index in range(config.num_labels)], label_map)
         self._model = place(model, device)
         self._budget = budget_for(device)
@@ -60,8 +62,8 @@ class HuggingFaceTagger:
             bounds = np.array(word_bounds(text) if offsets else [], np.int32).reshape(-1, 2)
             # Such models are trained on a word's first token only.
             first = np.searchsorted([end for _, end in offsets], bounds[:, 0], "right").clip(max=len(offsets) - 1)
-            scored.append(TokenScores(split_scores([len(bounds)], bounds, rows[first])[0]))
-        return scored
+            scored += split_scores([len(bounds)], bounds, rows[first])
+        return self._languages.mark(texts, scored)
 
     def _run(self, tokens: list[int], batch: Sequence[Window]) -> Floats:
         inputs = [self._before + tokens[window.start : window.end] + self._after for window in batch]

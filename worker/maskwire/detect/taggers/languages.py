@@ -27,6 +27,8 @@ _LONGEST_WORD = 24
 _LONGEST_TOKEN = 60
 _CACHE_SIZE = 100_000
 _LIKELY = 0.5
+# Added to the count of words before the sum is divided by it, so that a short text gives a weak signal.
+SHORT_TEXT = 2
 
 
 def telling_words(token: str) -> list[str]:
@@ -77,7 +79,8 @@ class LanguageIdentifier:
         sums = np.zeros((len(texts), self._width), np.float32)
         sums[counts > 0] = np.add.reduceat(rows, (np.cumsum(counts) - counts)[counts > 0])
         weights = self._weights
-        hidden = pooled(sums, counts) @ weights["hidden.weight"].T + weights["hidden.bias"]
+        means = sums / (counts[:, None] + SHORT_TEXT).astype(np.float32)
+        hidden = means @ weights["hidden.weight"].T + weights["hidden.bias"]
         logits = hidden.clip(min=0) @ weights["head.weight"].T + weights["head.bias"]
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         odds[counts == 0] = np.array(self._names) == UNDETERMINED
@@ -91,8 +94,3 @@ class LanguageIdentifier:
             values = self._weights["table.weight"][rows] * self._weights["table.weight.scale"][rows]
             vectors.append((values[0] + values[1:].sum(axis=0) / np.float32(len(rows) - 1) ** 0.5).tobytes())
         return b"".join(vectors)
-
-
-def pooled(sums: NDArray[np.float32], counts: NDArray[np.intp]) -> NDArray[np.float32]:
-    """Gives the network's input: near the mean of the words, and smaller for a text too short to be sure of."""
-    return sums / (counts[:, None] + 2).astype(np.float32)

@@ -5,6 +5,7 @@ from maskwire.core.records import Record
 FORMAT = 1
 PREFIX = "maskwire."
 SOURCE, TIMESTAMP, ENTITIES, RISK = (PREFIX + name for name in ("source", "timestamp", "entities", "risk"))
+DOUBTS, LANGUAGE = PREFIX + "doubts", PREFIX + "language"
 _FORMAT_HEADER = (f"{PREFIX}format", b"%d" % FORMAT)
 
 

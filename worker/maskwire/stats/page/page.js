@@ -73,7 +73,7 @@ function draw(stats) {
     if (![...picker.options].some((option) => option.value === name)) picker.append(html("option", {}, name));
   }
   byId("sources").replaceChildren(...all.map(([name, source]) => html("tr", {}, html("td", {}, name),
-    ...[source.events, sum(Object.values(source.entities)), source.released_or_replayed]
+    ...[source.events, sum(Object.values(source.entities)), source.doubts, source.released_or_replayed]
       .map((count) => html("td", { class: "number" }, number(count))),
     driftCell(source.drift, stats.drift_needs))));
 

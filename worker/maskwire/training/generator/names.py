@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from maskwire.detect.taggers.encoding import fold
+from maskwire.detect.words import fold
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
 
@@ -16,7 +16,7 @@ _TRADES = {
     "school": "Academy|College|High School|University|Institute|Primary School",
     "company": "Ltd|Limited|Pvt Ltd|LLC|Inc|Enterprises|Ventures|Traders|& Sons|Services|Group|Logistics|Solutions",
 }
-_STREET_TYPES = "Road|Rd|Street|St|Avenue|Ave|Lane|Close|Drive|Dr|Way|Crescent|Court|Blvd|Nagar|Marg|Partition|Gardens"
+_STREET_TYPES = "Road|Rd|Street|St|Avenue|Ave|Lane|Close|Drive|Dr|Way|Crescent|Court|Blvd|Nagar|Marg|Place|Gardens"
 _PARTICLES = "van |van der |van den |de |de la |da |dos |von |bin |binti |al-|el |O'|Mc|di |del |ben |ter |s/o "
 _ENDINGS = (
     "com|com|com|com|in|co.uk|net|org|co|io|co.ke|com.ng|ng|me|ly|app|info|biz|gov.in|co.za"
@@ -72,7 +72,7 @@ class Names:
 
     def name(self) -> str:
         roll = self.dice.random()
-        return self.given() if roll < 0.55 else self.fullname() if roll < 0.9 else self.listed("nickname")
+        return self.given() if roll < 0.55 else self.fullname() if roll < 0.9 else self.nickname()
 
     def organization(self, kind: str) -> str:
         dice = self.dice
@@ -99,6 +99,19 @@ class Names:
     def city(self) -> str:
         return self._public("cities", "city") if self.dice.chance(0.35) else self.listed("city")
 
+    def nickname(self) -> str:
+        return self._public("nicknames", "nickname") if self.dice.chance(0.25) else self.listed("nickname")
+
+    def region(self) -> str:
+        return self._public("regions", "region") if self.dice.chance(0.25) else self.listed("region")
+
+    def place(self) -> str:
+        return self._public("stations", "place").title() if self.dice.chance(0.12) else self.listed("place")
+
+    def placecode(self) -> str:
+        public = self.dice.one("airport_codes|station_codes")
+        return self._public(public, "placecode") if self.dice.chance(0.35) else self.listed("placecode")
+
     def street(self) -> str:
         if self.dice.chance(0.5):
             return self.listed("street")
@@ -112,6 +125,20 @@ class Names:
         return box + self.dice.one(" |, |,") + self.dice.choice([self.postcode, self.city])()
 
     def address(self) -> str:
+        return self._real_address() if self.lists.addresses and self.dice.chance(0.6) else self._coined_address()
+
+    def _real_address(self) -> str:
+        dice = self.dice
+        row = dice.choice(dice.choice(self.lists.addresses))
+        street = row["address"].title() if row["address"].isupper() and dice.chance(0.6) else row["address"]
+        layout = dice.one(
+            "{s}|{s}, {c}|{s}, {c} {p}|{s}, {p} {c}|"
+            "{s}, {c}, {r} {p}|{s} {c} {r} {p}|{s}, {c}, {r}, {p}, {n}|{s}\n{c} {p}"
+        )
+        filled = layout.format(s=street, c=row["city"], r=row["region"], p=row["postcode"], n=row["country"])
+        return re.sub(r"( *,)+ +", ", ", re.sub(" +", " ", filled)).strip(" ,.\n") or self._coined_address()
+
+    def _coined_address(self) -> str:
         dice = self.dice
         parts = [dice.form("%|%#|%#|%##|%###|%#^|No %#|No. %#,|Plot %##|%#/%|Blk %##|House %#,") + " " + self.street()]
         if dice.chance(0.25):

@@ -1,6 +1,7 @@
 """What senders and networks do to a message: letter case, spacing, typos and cuts."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 from maskwire.evaluation.corpus import Part
@@ -11,7 +12,14 @@ _SHORT_FORMS = {
     "you": "u", "your": "ur", "please": "pls", "are": "r", "to": "2", "for": "4", "and": "n", "account": "acct",
     "number": "no", "thanks": "thx", "the": "d", "message": "msg", "with": "wit", "is": "s", "my": "ma",
 }  # fmt: skip
-_LONG_WORD = re.compile(r"[A-Za-z]{4,}")
+_LONG_WORD = re.compile(r"[^\W\d_]{4,}")
+_ACCENT = re.compile(r"(?<=[A-Za-z])[\u0300-\u036f]+")
+_CYRILLIC = "абвгдеёжзийклмнопрстуфхцчшщъыьэюя"
+_ROMANIZED = "a|b|v|g|d|e|e|zh|z|i|y|k|l|m|n|o|p|r|s|t|u|f|h|c|ch|sh|sch||y||e|yu|ya"
+_PLAIN_LETTERS = str.maketrans(
+    dict(zip(_CYRILLIC + _CYRILLIC.upper(), f"{_ROMANIZED}|{_ROMANIZED.title()}".split("|"), strict=True))
+    | dict(zip("łŁıİßأإآةى", ("l", "L", "i", "I", "ss", *"اااهي"), strict=True))
+)
 
 
 def recase(dice: Dice, parts: list[Part], typed: bool) -> list[Part]:
@@ -51,6 +59,13 @@ def roughen(dice: Dice, parts: list[Part], typed: bool) -> list[Part]:
     return parts
 
 
+def plain_letters(parts: list[Part]) -> list[Part]:
+    """As typed on a keyboard that lacks the language's letters: no accents, and Russian in Latin letters."""
+    return [
+        (_ACCENT.sub("", unicodedata.normalize("NFD", text.translate(_PLAIN_LETTERS))), label) for text, label in parts
+    ]
+
+
 def misspell(dice: Dice, parts: list[Part]) -> list[Part]:
     """Without such words, a network learns that any word it does not know is a name."""
     return [(text if label else _LONG_WORD.sub(lambda w: _typo(dice, w[0]), text), label) for text, label in parts]
@@ -66,6 +81,7 @@ def _typo(dice: Dice, word: str) -> str:
     at = dice.randrange(1, len(word) - 1)
     head, letter, tail = word[:at], word[at], word[at + 1 :]
     without_vowels = word[0] + re.sub("[aeiou]", "", word[1:])
-    by_ear = re.sub("ing$", "in", word) if word.endswith("ing") else head + dice.one("a|e|i|o|u|y|z|h") + tail
+    wrong = dice.one("a|e|i|o|u|y|z|h") if word.isascii() else dice.choice(word[1:])
+    by_ear = word[:-1] if word.endswith("ing") else head + wrong + tail
     stretched = head + letter * dice.randint(2, 4) + tail
     return dice.choice([head + tail, stretched, head + tail[0] + letter + tail[1:], without_vowels, by_ear])

@@ -24,7 +24,7 @@ def make_slots(dice: Dice, lists: Lists) -> Slots:
             "surname": names.surname,
             "fullname": names.fullname,
             "initials": names.initials,
-            "nickname": partial(names.listed, "nickname"),
+            "nickname": names.nickname,
         },
         "ORGANIZATION": {
             "merchant": names.merchant,
@@ -36,7 +36,10 @@ def make_slots(dice: Dice, lists: Lists) -> Slots:
             "address": names.address,
             "postcode": names.postcode,
             "pobox": names.pobox,
-            **{kind: partial(names.listed, kind) for kind in ("country", "region", "district", "place", "placecode")},
+            "region": names.region,
+            "place": names.place,
+            "placecode": names.placecode,
+            **{kind: partial(names.listed, kind) for kind in ("country", "district")},
         },
         "DATE": {
             "date": partial(numbers.calendar_date, dice),

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -12,49 +13,61 @@ from numpy.typing import NDArray
 from torch import nn
 
 from maskwire.core.labels import LABELS
-from maskwire.detect.taggers.folder import FORMAT, MANIFEST
-from maskwire.detect.taggers.networks import Network
+from maskwire.detect.taggers.folder import MANIFEST
+from maskwire.detect.taggers.protocol import Calibration
 from maskwire.training.native.graphs import large_graph, small_graph
 from maskwire.training.native.pretrained import Model
 
 # Processors without VNNI add pairs of 8-bit products in 16 bits, which larger weights would overflow.
 _LAYER_RANGE = 63
 _TABLE_RANGE = 127
+_PIECES = "inputs.piece.weight"
+_TABLES = (_PIECES, "inputs.affix.weight", "table.weight")
 
 
-def write_model(model: Model, escalate_threshold: float, folder: Path) -> None:
+def write_model(model: Model, folder: Path) -> None:
+    """Writes the format that the model's encoder belongs to."""
     lexicon = model.encoder.lexicon
-    files = {
-        "vocabulary.txt": "\n".join(model.encoder.vocabulary).encode(),
-        "lexicon.safetensors": safetensors.numpy.save({"hashes": lexicon.hashes, "entries": lexicon.entries}),
-    }
+    tensors: dict[str, dict[str, NDArray[Any]]] = {"lexicon": {"hashes": lexicon.hashes, "entries": lexicon.entries}}
+    files = {"vocabulary.txt": "\n".join(model.encoder.vocabulary).encode()}
     for stage, network, graph in (("large", model.large, large_graph), ("small", model.small, small_graph)):
-        weights = _quantized(network)
-        files[f"{stage}.safetensors"] = safetensors.numpy.save(weights)
+        tensors[stage] = weights = quantized(network)
         files[f"{stage}.onnx"] = graph(weights, network.sizes)
+        if model.encoder.format > 1:
+            tensors["pieces"] = {name: weights.pop(name) for name in (_PIECES, f"{_PIECES}.scale")}
+    if model.identifier:
+        tensors["languages"] = model.identifier[1]
+    files |= {f"{name}.safetensors": safetensors.numpy.save(content) for name, content in tensors.items()}
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
     manifest = {
-        "format": FORMAT,
+        "format": model.encoder.format,
         "name": folder.resolve().name,
         "labels": LABELS,
+        "languages": model.languages,
+        "scripts": model.calibration.scripts,
+        "identified_languages": model.identifier[0] if model.identifier else [],
         "networks": {"small": model.small.sizes, "large": model.large.sizes},
-        "escalate_threshold": escalate_threshold,
-        "calibration": dataclasses.asdict(model.calibration),
-        "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
+        "escalate_threshold": None if model.escalate_threshold == math.inf else model.escalate_threshold,
+        "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in sorted(files.items())},
     }
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+    write_manifest(folder, manifest, model.calibration)
 
 
-def _quantized(network: Network) -> dict[str, NDArray[Any]]:
-    """The large matrices as int8 with a scale for each row. A layer's is transposed, as ONNX wants it."""
+def write_manifest(folder: Path, manifest: dict[str, Any], calibration: Calibration) -> None:
+    numbers = {name: value for name, value in dataclasses.asdict(calibration).items() if name != "scripts"}
+    (folder / MANIFEST).write_text(json.dumps(manifest | {"calibration": numbers}, indent=2) + "\n", "utf-8")
+
+
+def quantized(network: nn.Module) -> dict[str, NDArray[Any]]:
+    """Gives the large matrices as int8 with a scale for each row. A layer's is transposed, as ONNX wants it."""
     layers = {f"{name}.weight" for name, module in network.named_modules() if isinstance(module, nn.Linear)}
-    layers.remove("head.weight")
+    layers -= {"head.weight", "hidden.weight"}
     stored: dict[str, NDArray[Any]] = {}
     for name, tensor in network.state_dict().items():
         values = tensor.cpu().numpy()
-        if name in layers or name == "inputs.piece.weight" or ".weight_" in name:
+        if name in layers or name in _TABLES or ".weight_" in name:
             largest = np.abs(values).max(axis=1, keepdims=True).clip(min=1e-8)
             scale = largest / (_LAYER_RANGE if name in layers else _TABLE_RANGE)
             values = np.round(values / scale).astype(np.int8)

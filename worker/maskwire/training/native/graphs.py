@@ -40,7 +40,9 @@ class _Graph:
         values = self.op("Gather", name, indexes)
         if f"{name}.scale" not in self.weights:
             return values
-        return self.op("Mul", self.op("Cast", values, to=TensorProto.FLOAT), self.op("Gather", f"{name}.scale", indexes))
+        return self.op(
+            "Mul", self.op("Cast", values, to=TensorProto.FLOAT), self.op("Gather", f"{name}.scale", indexes)
+        )
 
     def piece_inputs(self) -> str:
         piece = self.look_up("piece", PIECE)

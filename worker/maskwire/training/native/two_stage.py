@@ -1,22 +1,27 @@
 """Trains Maskwire's own model: the large network, then the small one with the large as its teacher."""
 
 import math
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from maskwire.detect.taggers.encoding import FREQUENCY, LEXICON, PIECE
+from maskwire.detect.taggers.encoding import WINDOW, Encoded
 from maskwire.detect.taggers.networks import Network, to_scores
+from maskwire.detect.taggers.protocol import COLUMNS, Floats
+from maskwire.detect.taggers.windows import TokenBudget, Window, padded_rows, text_windows
 from maskwire.training.loop import ROUND, Stage
 from maskwire.training.mixture import Mixture
+from maskwire.training.native.dropout import drop_pieces, drop_words
 from maskwire.training.native.pretrained import Model
 from maskwire.training.recipe import Schedule, SmallSchedule
 from maskwire.training.targets import Batch, make_batches, summed_loss
 
-_LIST_DROPOUT = 0.12
-_UNLABELLED_SHARE = 0.15
+_DISTILLED_SHARE = 0.25
+_TEACHER_TOKENS = 1500
 
 
 def stage_length(schedule: Schedule, mixture: Mixture) -> int:
@@ -31,14 +36,13 @@ def large_stage(model: Model, mixture: Mixture, schedule: Schedule, device: torc
     pretrained = [p for p in network.parameters() if p.requires_grad and all(p is not new for new in fresh)]
     groups: list[dict[str, Any]] = [{"params": pretrained}, {"params": fresh, "lr": schedule.learning_rate * 5}]
     optimizer = torch.optim.AdamW(groups, schedule.learning_rate, betas=(0.9, 0.98), fused=True)
-    hidden_piece = model.encoder.vocabulary.index("[MASK]")
 
     def batches(index: int, count: int) -> list[Batch]:
-        return make_batches(mixture.draw(f"large {index}", count), model.encoder, schedule.batch_tokens)
+        return make_batches(mixture.draw(f"large {index}", count), model.encoder, schedule.batch_tokens, False)
 
     def loss(batch: Batch) -> Tensor:
         batch = _on_device(batch, device)
-        logits = _forward_fast(network, _drop_out(batch.rows, hidden_piece, 0.04), batch.lengths)
+        logits = _forward_fast(network, drop_pieces(batch.rows, model.encoder.hidden_piece, 0.03), batch.lengths)
         return summed_loss(logits, batch) / schedule.batch_tokens
 
     return Stage("large", network, optimizer, stage_length(schedule, mixture), batches, loss)
@@ -46,34 +50,42 @@ def large_stage(model: Model, mixture: Mixture, schedule: Schedule, device: torc
 
 def small_stage(model: Model, mixture: Mixture, schedule: SmallSchedule, device: torch.device) -> Stage[Batch]:
     network = model.small.to(device)
-    optimizer = torch.optim.AdamW(network.parameters(), schedule.learning_rate, betas=(0.9, 0.98), fused=True)
-    hidden_piece = model.encoder.vocabulary.index("[MASK]")
-    taught_rounds = math.ceil(schedule.distilled / (ROUND // 2))
+    network.inputs.piece.requires_grad_(not network.by_word)
+    learning = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    optimizer = torch.optim.AdamW(learning, schedule.learning_rate, betas=(0.9, 0.98), fused=True)
+    batched = partial(make_batches, encoder=model.encoder, max_tokens=schedule.batch_tokens, by_word=network.by_word)
+    distilled_rounds = math.ceil(schedule.distilled / (ROUND * _DISTILLED_SHARE))
 
     @cache
-    def taught(index: int, count: int) -> list[Batch]:
-        unlabelled = mixture.unlabelled[index::taught_rounds][: int(count * _UNLABELLED_SHARE)]
-        examples = [*mixture.draw(f"taught {index}", count - len(unlabelled)), *unlabelled]
-        return [_teach(model.large, b, device) for b in make_batches(examples, model.encoder, schedule.batch_tokens)]
+    def distilled(index: int, count: int) -> list[Batch]:
+        examples = mixture.draw_incomplete(f"distilled {index}", count)
+        return batched(examples, teacher=partial(_teach, model.large, device)) if examples else []
 
     def batches(index: int, count: int) -> list[Batch]:
-        # The teacher costs more than its pupil, so its answers are reused, and half of each round goes without.
-        reused = taught(index % taught_rounds, count // 2) if taught_rounds else []
-        fresh = mixture.draw(f"small {index}", count - count // 2 if reused else count)
-        return [*reused, *make_batches(fresh, model.encoder, schedule.batch_tokens)]
+        # The teacher costs far more than the small network, so its answers are reused.
+        share = int(count * _DISTILLED_SHARE)
+        reused = distilled(index % distilled_rounds, share) if distilled_rounds else []
+        return [*reused, *batched(mixture.draw(f"small {index}", count - share if reused else count))]
 
     def loss(batch: Batch) -> Tensor:
         batch = _on_device(batch, device)
-        logits = network(_drop_out(batch.rows, hidden_piece, 0.1), batch.lengths)
-        return summed_loss(logits, batch) / schedule.batch_tokens
+        rows = drop_words(batch.rows) if network.by_word else drop_pieces(batch.rows, model.encoder.hidden_piece, 0.1)
+        return summed_loss(network(rows, batch.lengths), batch) / schedule.batch_tokens
 
     return Stage("small", network, optimizer, stage_length(schedule, mixture), batches, loss)
 
 
-def _teach(teacher: Network, batch: Batch, device: torch.device) -> Batch:
-    with torch.no_grad():
-        logits = _forward_fast(teacher, batch.rows.to(device), batch.lengths.to(device))
-    return batch._replace(teacher=to_scores(logits).half().cpu())
+@torch.no_grad()
+def _teach(teacher: Network, device: torch.device, encoded: Encoded) -> Floats:
+    steps = encoded.steps(by_word=False)
+
+    def score(windows: Sequence[Window]) -> Floats:
+        rows, lengths = (torch.from_numpy(array).long().to(device) for array in padded_rows(steps.rows, windows))
+        return to_scores(_forward_fast(teacher, rows, lengths)).cpu().numpy()
+
+    scores = np.zeros((len(steps.rows), COLUMNS), np.float32)
+    TokenBudget(_TEACHER_TOKENS).score(text_windows(steps.lengths, WINDOW), score, scores)
+    return scores[steps.first_rows]
 
 
 def _forward_fast(network: Network, rows: Tensor, lengths: Tensor) -> Tensor:
@@ -82,15 +94,6 @@ def _forward_fast(network: Network, rows: Tensor, lengths: Tensor) -> Tensor:
     with torch.autocast(rows.device.type, torch.bfloat16, enabled=native):
         logits: Tensor = network(rows, lengths)
     return logits
-
-
-def _drop_out(rows: Tensor, hidden_piece: int, piece_rate: float) -> Tensor:
-    """Hide some pieces and list entries, since real traffic holds names that no list has."""
-    rows = rows.clone()
-    rows[..., PIECE].masked_fill_(torch.rand(rows.shape[:2], device=rows.device) < piece_rate, hidden_piece)
-    unlisted = torch.rand(len(rows), 1, device=rows.device) < _LIST_DROPOUT
-    rows[..., LEXICON] -= rows[..., LEXICON] % FREQUENCY * (unlisted & (rows[..., LEXICON] < 2 * FREQUENCY))
-    return rows
 
 
 def _on_device(batch: Batch, device: torch.device) -> Batch:

@@ -1,0 +1,35 @@
+"""Weekdays and spelt-out digits in languages other than English. Looking words up is far faster than a pattern."""
+
+from collections.abc import Iterator
+
+from maskwire.core.spans import Span
+from maskwire.detect.rules.rule import POSSIBLE
+from maskwire.detect.rules.vocabulary import DIGITS, WEEKDAYS
+from maskwire.detect.words import LETTER_RUN
+
+_FEWEST_DIGITS = 6
+_BETWEEN_DIGITS = " ,.-،\n"
+_LONGEST_GAP = 3
+
+
+def find_spelt(text: str, outline: str) -> Iterator[Span]:
+    words = LETTER_RUN.findall(outline)
+    if not WEEKDAYS.isdisjoint(words):
+        days = (word for word in LETTER_RUN.finditer(text) if word[0].lower() in WEEKDAYS)
+        yield from (Span(*day.span(), "DATE", POSSIBLE, "weekday") for day in days)
+    if sum(map(DIGITS.__contains__, words)) >= _FEWEST_DIGITS:
+        yield from _runs_of_digits(text)
+
+
+def _runs_of_digits(text: str) -> Iterator[Span]:
+    runs: list[list[tuple[int, int]]] = []
+    for word in LETTER_RUN.finditer(text):
+        if word[0].lower() in DIGITS:
+            gap = text[runs[-1][-1][1] : word.start()] if runs else None
+            if gap is None or len(gap) > _LONGEST_GAP or gap.strip(_BETWEEN_DIGITS):
+                runs.append([])
+            runs[-1].append(word.span())
+    for run in runs:
+        # `do do do do do do` is a song.
+        if len(run) >= _FEWEST_DIGITS and len({text[start:end].lower() for start, end in run}) > 1:
+            yield Span(run[0][0], run[-1][1], "PHONE", POSSIBLE, "spelt-digits")

@@ -1,0 +1,47 @@
+"""Trains one of Maskwire's own models, stage by stage, and writes its folder."""
+
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from maskwire.training.loop import fit
+from maskwire.training.mixture import Mixture
+from maskwire.training.native.calibration import calibrate_folder
+from maskwire.training.native.export import quantized, write_model
+from maskwire.training.native.identifier import identifier_stage
+from maskwire.training.native.pretrained import starting_model
+from maskwire.training.native.two_stage import large_stage, small_stage
+from maskwire.training.recipe import LargeSchedule, Recipe, SmallSchedule
+
+
+class Folders(NamedTuple):
+    data: Path | None
+    checkpoints: Path
+    output: Path
+
+
+def train_native(
+    recipe: Recipe, large: LargeSchedule, small: SmallSchedule, folders: Folders, device: torch.device
+) -> None:
+    """A fine-tuned model keeps the format, the vocabulary and the language identifier that it started with."""
+    seed, checkpoints = recipe.seed, folders.checkpoints
+    mixture = Mixture(recipe, folders.data)
+    torch.manual_seed(seed)
+    start = (seed, recipe.start_from, mixture.fingerprint())
+    model = starting_model(recipe.start_from, mixture, large, small)
+    fit(large_stage(model, mixture, large, device), seed, checkpoints, _fingerprint(start, large))
+    fit(small_stage(model, mixture, small, device), seed, checkpoints, _fingerprint(start, large, small))
+    if model.encoder.format > 1 and not model.identifier:
+        identifier, stage = identifier_stage(mixture, model.encoder.lexicon, recipe.identifier, folders.data, seed)
+        fit(stage, seed, checkpoints, _fingerprint(start, recipe.identifier))
+        model.identifier = (identifier.names, quantized(identifier))
+    if recipe.decisions.escalate_threshold is not None:
+        model.escalate_threshold = recipe.decisions.escalate_threshold
+    write_model(model, folders.output)
+    calibrate_folder(folders.output, mixture.held_out, recipe.decisions)
+
+
+def _fingerprint(*settings: object) -> str:
+    return hashlib.sha256(repr(settings).encode()).hexdigest()
