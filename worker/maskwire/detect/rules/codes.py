@@ -70,7 +70,8 @@ DIGIT_RULES = (
         "hidden-card",
         "CARD",
         POSSIBLE,
-        rf"(?i:(?:card|visa|amex)\b|{vocabulary.CARDS})[^\d\n]{{0,20}}?(?P<value>(?:\d{{1,6}}[- ]?)?{_HIDDEN}\d{{2,6}}+|[Xx*]\d{{4}}\b)",
+        rf"(?i:(?:card|visa|amex)\b|{vocabulary.CARDS})[^\d\n]{{0,20}}?"
+        rf"(?P<value>(?:\d{{1,6}}[- ]?)?{_HIDDEN}\d{{2,6}}+|[Xx*]\d{{4}}\b)",
         "xx|**|••|##|x0000|*0000",
     ),
     Rule(

@@ -32,9 +32,10 @@ def large_stage(model: Model, mixture: Mixture, schedule: Schedule, device: torc
     network = model.large.to(device)
     # Frozen, a piece that training never saw stays comparable with those that it did.
     network.inputs.piece.requires_grad_(False)
+    network.inputs.widen.requires_grad_(False)
     fresh = [network.inputs.shape.weight, network.inputs.lexicon.weight, *network.head.parameters()]
     pretrained = [p for p in network.parameters() if p.requires_grad and all(p is not new for new in fresh)]
-    groups: list[dict[str, Any]] = [{"params": pretrained}, {"params": fresh, "lr": schedule.learning_rate * 5}]
+    groups: list[dict[str, Any]] = [{"params": pretrained}, {"params": fresh, "lr": schedule.learning_rate * 3}]
     optimizer = torch.optim.AdamW(groups, schedule.learning_rate, betas=(0.9, 0.98), fused=True)
 
     def batches(index: int, count: int) -> list[Batch]:
