@@ -28,7 +28,7 @@ COMPARED = 2000
 
 
 def make_records(count):
-    dice, wordings = Dice(0), read_wordings(MODELS / "wordings")
+    dice, wordings = Dice(0), read_wordings(MODELS / "wordings" / "en")
     generator = Generator(dice, Lists())
     texts = (generator.fill(dice.choice(wordings)).text for _ in range(count))
     return [Record("in", 0, n, 0, b"user-%d" % n, orjson.dumps({"text": text})) for n, text in enumerate(texts)]

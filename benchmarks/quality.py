@@ -6,25 +6,32 @@ import tomllib
 from collections import defaultdict
 from pathlib import Path
 
-from maskwire.detect.taggers.encoding import GIVEN_NAME, SURNAME, fold
 from maskwire.detect.taggers.folder import ModelFolder
-from maskwire.evaluation.corpus import Example, read_corpus
-from maskwire.evaluation.figures import Share, f1_interval, judge_all, shares, span_shares
+from maskwire.detect.taggers.lexicon import GIVEN_NAME, SURNAME
+from maskwire.detect.words import fold
+from maskwire.evaluation.corpus import Example, read_corpus, read_unlabelled
+from maskwire.evaluation.figures import Share, f1_interval, judge_all, shares, sure_f1
 from maskwire.pipeline.masker import Masker
 from maskwire.settings.model import Settings
 from maskwire.support.resources import MODELS, SHIPPED_MODEL
 from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
 from maskwire.training.generator.messages import Generator, read_wordings
+from maskwire.training.mixture import is_held_out
+from maskwire.training.recipe import load_recipe
 
 SMS = ("eval/business-sms.dev.jsonl", "eval/personal-sms.dev.jsonl")
-OTHERS = (
-    "eval/reported-faults.jsonl",
-    "labelled/wnut17.test.jsonl.gz",
-    "labelled/uner_ewt.test.jsonl.gz",
-    "labelled/presidio_synth.eval.jsonl.gz",
-)
-FIGURES = ("f1", "covered", "over_masked", "review", "leak")
+LANGUAGES = "eval/languages.dev.jsonl"
+SETS = {
+    "the two SMS sets": SMS,
+    "`conversations.dev`": ["eval/conversations.dev.jsonl"],
+    "`languages.dev`": [LANGUAGES],
+    "`reported-faults`": ["eval/reported-faults.jsonl"],
+    "`wnut17.test`": ["labelled/wnut17.test.jsonl.gz"],
+    "`uner_ewt.test`": ["labelled/uner_ewt.test.jsonl.gz"],
+    "`presidio_synth.eval`": ["labelled/presidio_synth.eval.jsonl.gz"],
+}
+FIGURES = ("f1_sure", "covered", "over_masked", "review", "leak", "leak_kept")
 CASES = {"As written": str, "lower case": str.lower, "CAPITALS": str.upper}
 MESSAGES_PER_NAME = 4
 
@@ -38,18 +45,39 @@ def table(header, rows):
     print("\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)), end="\n\n")
 
 
-def sets(masker, data):
-    judged = {name: judge_all(masker, read_corpus(data / name)) for name in (*SMS, *OTHERS)}
-    rows = []
-    for name, messages in judged.items():
-        found = shares(messages, masker.threshold)
-        cells = [cell(found[figure], f1_interval(messages) if figure == "f1" else None) for figure in FIGURES]
-        rows.append([f"`{Path(name).name.partition('.jsonl')[0]}`", str(len(messages)), *cells])
-    table(["set", "messages", *FIGURES], rows)
-    both = [message for name in SMS for message in judged[name]]
-    found = shares(both, masker.threshold) | {"PERSON covered": span_shares(both, ["PERSON"])["covered"]}
-    figures = ("PERSON covered", "risk_capture", "leak", "leak_kept")
-    table(figures, [[cell(found[figure]) for figure in figures]])
+def row(masker, examples, figures=FIGURES):
+    judged = judge_all(masker, examples)
+    found = shares(judged, masker.threshold)
+    interval = f1_interval([sure_f1([message]) for message in judged])
+    return [f"{len(judged):,}", *(cell(found[name], interval if name == "f1_sure" else None) for name in figures)]
+
+
+def read_all(data, names):
+    return [example for name in names for example in read_corpus(data / name)]
+
+
+def sets(masker, data, names=SETS):
+    table(["set", "messages", *FIGURES], [[name, *row(masker, read_all(data, SETS[name]))] for name in names])
+
+
+def languages(masker, data):
+    """The evaluation set has some twenty messages a language, so the counts come from the corpora's test splits."""
+    tests = defaultdict(list)
+    for path in sorted((data / "languages" / "labelled").glob("*.test.jsonl.gz")):
+        tests[path.name.split(".")[1]] += read_corpus(path)
+    figures = ("covered", "over_masked", "review", "leak")
+    table(["language", "messages", *figures], [[name, *row(masker, tests[name], figures)] for name in sorted(tests)])
+
+
+def other_languages(masker, data):
+    identifier = load_recipe("default").identifier
+    unseen = [e for e in read_unlabelled(data / identifier.other) if is_held_out(e.text, identifier.held_out)]
+    unsure = defaultdict(list)
+    for message in judge_all(masker, unseen):
+        for group in ("all", message.example.language):
+            unsure[group].append(message.risk > masker.threshold)
+    lowest = sorted(unsure, key=lambda group: (group != "all", sum(unsure[group]) / len(unsure[group])))[:6]
+    table(["held", *lowest], [["", *(cell(Share(sum(unsure[group]), len(unsure[group]))) for group in lowest)]])
 
 
 def names(masker):
@@ -57,7 +85,7 @@ def names(masker):
     generator, dice = Generator(Dice(0), Lists()), random.Random(0)
     written = [generator.fill(w, noisy=False) for w in read_wordings(MODELS / "wordings" / "held-out") if w.typed]
     frames = [example for example in written if [span[2] for span in example.spans].count("PERSON") == 1]
-    lexicon = ModelFolder(SHIPPED_MODEL).encoder().lexicon
+    lexicon = ModelFolder(SHIPPED_MODEL).lexicon()
     hidden = defaultdict(list)
     for region, lists in tomllib.loads(Path(__file__).with_name("names.toml").read_text("utf-8")).items():
         given, surnames = lists["given"].split(", "), lists["surnames"].split(", ")
@@ -77,8 +105,11 @@ def names(masker):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder with eval/ and labelled/")
+    parser.add_argument("data", type=Path, help="the folder with eval/, labelled/ and languages/")
     data = parser.parse_args().data
     default = Masker.load(Settings(device="cpu"))
     sets(default, data)
+    sets(Masker.load(Settings(device="cpu", profile="accurate")), data, list(SETS)[:3])
+    languages(default, data)
+    other_languages(default, data)
     names(default)

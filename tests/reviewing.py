@@ -27,7 +27,7 @@ WORDINGS = [
     "Welcome to Lakeside Inn, {name}. Room {small} is ready, and the door PIN is {four}",
     "Ticket #{code} has been resolved by {name}. How did we do? Rate us from 1 to 5",
     "Hej {name}! Ditt paket {ref} finns nu att hämta hos {shop}, ta med legitimation.",
-    "Ваш код подтверждения {code}. Никому его не сообщайте.",
+    "Ο κωδικός επιβεβαίωσης είναι {code}. Μην τον πείτε σε κανέναν.",
     "Prescription {ref} for {name} can be picked up from {shop} after {time}",
     "You have used {small}% of your data allowance. Top up now to avoid extra charges",
     "New login to your account from {shop} near {name} Street. If this was not you, reset your password",

@@ -23,7 +23,7 @@ _TEXTS = (
     "Dear {given} {family}, your appointment is confirmed. Reply STOP to opt out",
 )
 # No model knows this script, so the event is held, and released when it expires.
-_UNREADABLE = "Здравствуйте, {given}, позвоните {phone}"
+_UNREADABLE = "Καλημέρα, {given}, καλέστε {phone}"
 
 
 class Person(NamedTuple):

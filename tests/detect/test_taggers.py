@@ -16,7 +16,7 @@ from maskwire.core.errors import SetupError
 from maskwire.detect.decode import decode
 from maskwire.detect.taggers import devices
 from maskwire.detect.taggers.folder import ModelFolder
-from maskwire.detect.taggers.loading import load_tagger
+from maskwire.detect.taggers.loading import language_identifier, load_tagger
 from maskwire.detect.taggers.native import NativeTagger
 from maskwire.detect.taggers.tag_map import TagMap
 from maskwire.detect.taggers.torch_runner import TorchRunner
@@ -81,7 +81,9 @@ def test_torch_and_onnx_agree_on_the_same_weights(messages, escalate, device):
     in_onnx = load_tagger(
         Settings(model="default", device="cpu", tagger=TaggerSettings(escalate_threshold=escalate, threads=1))
     )
-    in_torch = NativeTagger(ModelFolder(SHIPPED_MODEL), device, partial(TorchRunner, device=device), escalate)
+    folder = ModelFolder(SHIPPED_MODEL)
+    languages = language_identifier(folder, folder.languages)
+    in_torch = NativeTagger(folder, device, partial(TorchRunner, device=device), escalate, languages)
     ours, theirs = (
         {(w.position, w.personal) for r in t.tag(messages[::3]) for w in r.words} for t in (in_onnx, in_torch)
     )
@@ -92,13 +94,15 @@ def test_torch_and_onnx_agree_on_the_same_weights(messages, escalate, device):
     assert np.quantile(gaps, 0.99) < 0.08
 
 
-def test_only_doubtful_texts_reach_the_large_network_and_none_in_the_fast_profile(messages):
-    default, fast = (load_tagger(Settings(profile=profile, device="cpu")) for profile in ("default", "fast"))
-    for tagger in (default, fast):
+def test_the_large_network_reads_no_text_the_doubtful_ones_or_all_by_profile(messages):
+    settings = {"device": "cpu", "tagger": TaggerSettings(escalate_threshold=0.25)}
+    fast, some, accurate = (load_tagger(Settings(profile=name, **settings)) for name in ("fast", "default", "accurate"))
+    for tagger in (fast, some, accurate):
         assert named(tagger, "Please ask for Maria Santos.") == [("Maria Santos", "PERSON")]
         tagger.tag(messages[::5])
-    assert 0 == fast.windows_read["large"] < default.windows_read["large"] < default.windows_read["small"] / 2
-    assert fast.version == f"{default.version}-fast"
+    assert 0 == fast.windows_read["large"] < some.windows_read["large"] < some.windows_read["small"] / 2
+    assert accurate.windows_read["large"] >= accurate.windows_read["small"]
+    assert (fast.version, accurate.version) == (f"{some.version}-fast", f"{some.version}-accurate")
 
 
 def test_the_end_of_a_long_text_is_read(shipped):
@@ -106,7 +110,7 @@ def test_the_end_of_a_long_text_is_read(shipped):
 
 
 def test_the_default_model_is_small_and_needs_neither_torch_nor_training_code():
-    assert sum(file.stat().st_size for file in SHIPPED_MODEL.iterdir()) <= 40_000_000
+    assert sum(file.stat().st_size for file in SHIPPED_MODEL.iterdir()) <= 50_000_000
     script = "import sys, maskwire.cli; maskwire.Anonymizer(device='cpu').mask('hi Ann'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "onnxruntime" in modules
@@ -118,8 +122,8 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path):
     (folder / "small.safetensors").write_bytes(b"damaged")
     with pytest.raises(SetupError, match="checksum"):
         load_tagger(Settings(model=str(folder), device="cpu"))
-    (folder / "manifest.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(SetupError, match="model format 2"):
+    (folder / "manifest.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(SetupError, match="model format 3"):
         load_tagger(Settings(model=str(folder), device="cpu"))
     with pytest.raises(SetupError, match="no model at"):
         load_tagger(Settings(model=str(tmp_path / "nothing"), device="cpu"))
@@ -134,6 +138,8 @@ def test_a_hugging_face_model_reads_long_texts_and_follows_the_label_map():
         )
     )
     assert named(tagger, FILLER * 30 + "Please ask for Maria Santos in Lisbon.") == [("Maria Santos", "PERSON")]
+    english, german = tagger.tag(["Please ask at the desk", "Bitte fragen Sie am Empfang nach dem Schlüssel"])
+    assert (english.language, english.foreign, german.language, german.foreign > 0.9) == ("en", 0, "other", True)
 
 
 def test_an_encoder_without_a_trained_head_is_refused():

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import numpy as np
 import pytest
@@ -8,10 +9,21 @@ import pytest
 from helpers import maskwire
 from maskwire.core.spans import Span
 from maskwire.detect.detector import Detection
-from maskwire.evaluation.calibration import UnsupportedError, fit_logistic, for_leak_rate, for_review_budget
+from maskwire.evaluation.calibration import (
+    UnsupportedError,
+    both_for_leak_rate,
+    fit_logistic,
+    for_leak_rate,
+    for_over_masking,
+    for_review_budget,
+)
 from maskwire.evaluation.corpus import Example
 from maskwire.evaluation.figures import judge, summary
 from maskwire.evaluation.report import html_report
+from maskwire.support.resources import MODELS
+from maskwire.training.generator.dice import Dice
+from maskwire.training.generator.lists import Lists
+from maskwire.training.generator.messages import Generator, read_wordings
 
 
 def message(risk, leaks):
@@ -67,13 +79,62 @@ def test_a_sample_that_cannot_support_the_wish_says_why():
 
 
 def test_calibrate_prints_settings_that_load(tmp_path):
-    texts = ["see you soon"] * 90 + ["Привет мир"] * 10
+    texts = ["see you soon"] * 90 + ["Γεια σου κόσμε"] * 10
     (tmp_path / "data.jsonl").write_text("\n".join(json.dumps({"text": text, "spans": []}) for text in texts))
     (tmp_path / "config.toml").write_text(maskwire("calibrate", tmp_path / "data.jsonl", "--review-budget", 0.1).stdout)
     result = maskwire("evaluate", tmp_path / "data.jsonl", "--config", tmp_path / "config.toml")
     assert [line.split()[1] for line in result.stdout.splitlines() if line.split()[:1] == ["review"]] == ["0.100"]
     refused = maskwire("calibrate", tmp_path / "data.jsonl", "--leak-rate", 0.001)
     assert (refused.returncode, refused.stdout, "too small" in refused.stderr) == (1, "", True)
+
+
+def swept():
+    """At a lower threshold, more plain words are masked and fewer of 1,000 names leak. Only some leaks are risky."""
+    text = "Ola said so to me"
+    example = Example("m", text, ((0, 3, "PERSON"),))
+
+    def one(number, leaking, over_masked):
+        spans = [Span(0, 3, "PERSON")] * (number >= leaking) + [Span(4, 8, "PERSON", 0.1)] * (number < over_masked)
+        return judge(example, Detection(spans, 0.9 if 2 <= number < 40 else number / 10_000, []))
+
+    return {
+        t: [one(n, *counts) for n in range(1000)] for t, counts in {0.01: (1, 400), 0.05: (2, 80), 0.2: (40, 8)}.items()
+    }
+
+
+def test_the_mask_threshold_for_an_over_masking_budget():
+    assert [for_over_masking(swept(), budget) for budget in (0.2, 0.03, 0.005)] == [0.01, 0.05, 0.2]
+    with pytest.raises(UnsupportedError, match="too small"):
+        for_over_masking(swept(), 0.001)
+
+
+def test_for_a_leak_rate_words_are_masked_before_more_is_held_than_the_budget_allows():
+    chosen = [both_for_leak_rate(swept(), 0.01, budget) for budget in (0.02, 0.05)]
+    assert [(threshold, point.review.part) for threshold, point in chosen] == [(0.05, 0), (0.2, 38)]
+
+
+def test_calibrate_prints_both_thresholds_and_they_keep_to_the_budget(tmp_path):
+    generator = Generator(Dice(1), Lists())
+    examples = [generator.fill(wording, noisy=False) for wording in read_wordings(MODELS / "wordings" / "held-out")]
+    (tmp_path / "data.jsonl").write_text("\n".join(json.dumps({"text": e.text, "spans": e.spans}) for e in examples))
+    printed = maskwire("calibrate", tmp_path / "data.jsonl", "--over-masking", 0.05).stdout
+    (tmp_path / "config.toml").write_text(printed)
+    assert {name: list(keys) for name, keys in tomllib.loads(printed).items()} == {
+        "detect": ["mask_threshold"],
+        "unsure": ["threshold"],
+    }
+    result = maskwire("evaluate", tmp_path / "data.jsonl", "--config", tmp_path / "config.toml", "--json")
+    figures = json.loads(result.stdout)["figures"]
+    assert 0.02 < figures["over_masked"]["value"] <= 0.05
+    assert 0.01 < figures["review"]["value"] <= 0.02
+
+
+def test_f1_sure_leaves_doubts_out_and_figures_come_by_language():
+    spans = [Span(0, 3, "PERSON", 0.9), Span(4, 8, "PERSON", 0.1)]
+    examples = [Example("m", "Ola said so", ((0, 3, "PERSON"),), language=language) for language in ("sv", "")]
+    found = summary([judge(example, Detection(spans, 0.1, [], "en")) for example in examples], 0.5)
+    assert (found["figures"]["f1"]["value"], found["figures"]["f1_sure"]["value"]) == (0.6667, 1)
+    assert {name: row["over_masked"]["value"] for name, row in found["languages"].items()} == {"en": 0.5, "sv": 0.5}
 
 
 def test_the_fit_recovers_a_known_miscalibration():

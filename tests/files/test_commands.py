@@ -173,7 +173,7 @@ def test_tag_prints_spans_risk_and_route():
     lines = [
         {"id": "a", "text": "😀 mail amy@example.org"},
         {"id": 2},
-        {"id": 3, "text": "Привет мир"},
+        {"id": 3, "text": "Γεια σου κόσμε"},
         {"id": 4, "text": ""},
     ]
     result = maskwire("tag", stdin="\n".join(map(json.dumps, lines)).encode())

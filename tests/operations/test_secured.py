@@ -21,7 +21,7 @@ from real_kafka import Running, Stage, header, wait_for
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "security.md").read_text("utf-8")
 TOKEN = "a-review-token-that-only-the-tests-use"
-UNREADABLE = {"text": "Привет, это Ольга"}
+UNREADABLE = {"text": "Γεια, είμαι η Όλγα"}
 
 
 def documented_acls(command, stage):
@@ -135,7 +135,7 @@ def test_each_command_works_with_its_own_acls(site):
     site.wait_for_output(3)
 
     export, replay = (site.launch(command, site.login(command)) for command in ("review export", "replay"))
-    assert "Ольга" in json.dumps(json.loads(finished(export).splitlines()[0]), ensure_ascii=False)
+    assert "Όλγα" in json.dumps(json.loads(finished(export).splitlines()[0]), ensure_ascii=False)
     assert "replayed: 1 published" in finished(replay)
     assert header(site.wait_for_output(4)[3], "source") == f"{site.input}:0:2"
     worker.stop()

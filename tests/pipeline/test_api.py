@@ -15,7 +15,7 @@ def test_mask_and_tag(anonymizer):
 
 
 def test_an_event_is_anonymized_into_a_new_one(anonymizer):
-    event = {"pin": 4821, "price": 1.5, "text": "Привет, мы уже выехали и скоро будем у вас"}
+    event = {"pin": 4821, "price": 1.5, "text": "Γεια σας, ξεκινήσαμε και φτάνουμε σε λίγο"}
     result = anonymizer.anonymize(event)
     assert (result.event, result.unsure) == ({"pin": 0, "price": 1.5, "text": "<UNREADABLE>"}, True)
     assert result.entities == {"SECRET": 1, "UNREADABLE": 1}

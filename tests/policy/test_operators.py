@@ -151,6 +151,19 @@ def test_stored_pseudonyms_of_format_1_still_match():
     assert {value: pseudonyms.of_text(value) for value in stored["pseudonyms"]} == stored["pseudonyms"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "name", "stored"),
+    [
+        ("pseudonym", "राहुल शर्मा", "<PERSON:k84_lgaiqpgoz26vzregr6plypez>"),
+        ("pseudonym", "न\u093cीता", "<PERSON:k84_watvyfuhlnsvgiacsf6ibctw>"),
+        ("surrogate", "राहुल शर्मा", "Sameer Ajayi"),
+    ],
+)
+def test_a_name_with_vowel_signs_keeps_what_the_first_release_gave_it(kind, name, stored):
+    rewriter = Rewriter({"PERSON": Operator(kind=kind)}, Pseudonyms(b"fixture secret"), [], b"")
+    assert rewriter.text(name, [Span(0, len(name), "PERSON")]) == stored
+
+
 VALUES = st.one_of(
     st.text(min_size=4),
     st.emails(),

@@ -23,6 +23,6 @@ def test_events_past_a_bound_are_dead_letters_and_an_ordinary_megabyte_passes(st
 
 def test_every_unsure_event_is_held_however_many_come(stage):
     stage.create(stage.input)
-    stage.produce(*[{"text": "Спасибо, Ольга"}] * 1010)
+    stage.produce(*[{"text": "Ευχαριστούμε, Όλγα"}] * 1010)
     stage.drain(profile="fast")
     assert (len(stage.read(stage.review)), stage.read(stage.output)) == (1010, [])

@@ -7,7 +7,7 @@ from maskwire.core.records import Topic
 from maskwire.pipeline.formats.verdicts import Verdict
 from real_kafka import header, wait_for
 
-HELD = {"text": "Спасибо, Ольга, за ваш заказ"}
+HELD = {"text": "Ευχαριστούμε, Όλγα, για την παραγγελία"}
 OTHER_SECRET = "another secret that only the tests use"
 
 

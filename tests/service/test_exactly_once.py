@@ -12,7 +12,12 @@ from helpers import SABOTAGED
 from real_kafka import header, wait_for
 
 EVENTS = 10_000
-TEXTS = ("Hi Maria, your code is {n:06}", "running late, call me on 07700 9{n:05}", "ok see you there", "Спасибо {n}")
+TEXTS = (
+    "Hi Maria, your code is {n:06}",
+    "running late, call me on 07700 9{n:05}",
+    "ok see you there",
+    "Ευχαριστούμε {n}",
+)
 
 
 class Campaign:

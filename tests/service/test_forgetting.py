@@ -13,7 +13,7 @@ from brokers import LOCAL_KAFKA, free_port, wait_until_ready
 from helpers import FIXTURES, SABOTAGED, maskwire, unavailable
 from real_kafka import Stage, header, wait_for
 
-HELD = "Спасибо, Ольга, за ваш заказ"
+HELD = "Ευχαριστούμε, Όλγα, για την παραγγελία"
 AT_ONCE = {"queue__expire_after_hours": 0.0001, "profile": "fast"}
 
 

@@ -8,7 +8,7 @@ def test_past_the_cap_unsure_events_are_published_masked_until_the_minute_is_ove
     now = [0]
     capped = HoldCap(make_pipeline().process, 2, lambda: now[0])
     outcomes = capped.handle(
-        [record({"text": text}, offset=offset) for offset, text in enumerate((UNSURE, UNSURE, "Ola, Привет"))]
+        [record({"text": text}, offset=offset) for offset, text in enumerate((UNSURE, UNSURE, "Ola, Γεια"))]
     )
     assert [(outcome.route, outcome.note) for outcome in outcomes] == [
         ("held", ""),

@@ -31,7 +31,9 @@ def scrape(port):
 
 def test_metrics_and_json_logs_tell_what_happened_and_quote_nothing(stage):
     stage.create(stage.input)
-    stage.produce({"text": "write to zanna@example.com"}, {"text": "Спасибо за заказ, он уже в пути"}, b"zanna")
+    stage.produce(
+        {"text": "write to zanna@example.com"}, {"text": "Ευχαριστούμε για την παραγγελία, είναι στον δρόμο"}, b"zanna"
+    )
     port = free_port()
     worker = stage.start("--http-port", port, "--threshold", 0.9, http_host="127.0.0.1")
     worker.wait_for_log("ready")
@@ -44,6 +46,7 @@ def test_metrics_and_json_logs_tell_what_happened_and_quote_nothing(stage):
     ] * 3
     counts = [("entities_total", "EMAIL"), ("dead_letters_total", "not-json"), ("risk_count",), ("batch_records_sum",)]
     assert [metrics[name] for name in counts] == [1, 1, 2, 3]
+    assert [metrics["languages_total", language] for language in ("en", "other")] == [1, 1]
     assert metrics["stage_seconds_count", "commit"] >= 1
     [published] = stage.read(stage.output)
     [info] = [name for name in metrics if name[0] == "info"]

@@ -58,7 +58,7 @@ def test_planted_data_reaches_neither_the_output_nor_the_log(stage):
     }
     headers = [("x-user", b"Bartholomew"), ("maskwire.source", b"forged")]
     stage.produce(event, key=b"+447700900321", headers=headers)
-    stage.produce(b'{"text": "Ignatius Vane, broken', b"\xff Ignatius", {"text": "Привет, это Ольга"}, key=b"Ignatius")
+    stage.produce(b'{"text": "Ignatius Vane, broken', b"\xff Ignatius", {"text": "Γεια, είμαι η Όλγα"}, key=b"Ignatius")
     worker = stage.drain("--threshold", 0.95)
 
     [published] = stage.read(stage.output)
@@ -67,7 +67,7 @@ def test_planted_data_reaches_neither_the_output_nor_the_log(stage):
         stage.group, ""
     )
     planted = "Rosalind Okonkwo 4111 rosa.o Thaddeus 900456 900789 will 4821 51.50 0.1277 5550199 dana Priya Raghavan"
-    for value in [*planted.split(), "900321", "Bartholomew", "forged", "Ignatius", "Ольга"]:
+    for value in [*planted.split(), "900321", "Bartholomew", "forged", "Ignatius", "Όλγα"]:
         assert f"{value}" not in everything.replace(header(published, "timestamp"), "")
     assert len(json.loads(published.value())["seen_by"]) == 3
     assert [(header(m, "reason"), m.value()[:1]) for m in stage.read(stage.dead)] == [
@@ -75,7 +75,7 @@ def test_planted_data_reaches_neither_the_output_nor_the_log(stage):
         ("not-utf8", b"\xff"),
     ]
     [held] = [json.loads(message.value()) for message in stage.read(stage.review)]
-    assert (held["kind"], held["fields"][0]["text"]) == ("held", "Привет, это Ольга")
+    assert (held["kind"], held["fields"][0]["text"]) == ("held", "Γεια, είμαι η Όλγα")
     assert base64.b64decode(held["original"]["key"]) == b"Ignatius"
 
 
@@ -110,7 +110,7 @@ def test_real_messages_get_the_routes_that_tag_prints(stage, shared):
 
 def test_created_topics_are_like_the_input(stage):
     stage.create(stage.input, partitions=3, cleanup_policy="compact")
-    stage.produce({"text": "Привет, это Ольга"}, key=b"k")
+    stage.produce({"text": "Γεια, είμαι η Όλγα"}, key=b"k")
     stage.drain()
     assert {len(stage.partitions(topic)) for topic in (stage.output, stage.review, stage.dead)} == {3}
     assert config_of(stage, stage.output)["cleanup.policy"] == "compact"
@@ -235,7 +235,7 @@ def test_the_brake_stops_a_wrong_set_up_unless_lifted(stage):
 
 def test_a_dry_run_counts_and_writes_nothing(stage):
     stage.create(stage.input, partitions=2)
-    stage.produce({"text": "see you soon"}, {"text": "Привет, это Ольга"}, b"broken")
+    stage.produce({"text": "see you soon"}, {"text": "Γεια, είμαι η Όλγα"}, b"broken")
     result = maskwire(*stage.flags("--dry-run", "--create-topics"))
     assert (result.returncode, result.stdout) == (0, "dry run: 1 published, 1 held, 1 dead-letter (1 not-json)\n")
     assert max(stage.committed()) < 0
@@ -267,7 +267,7 @@ def test_inspect_reports_fields_and_drafts_settings_without_committing(stage, tm
     stage.create(stage.input)
     start = int(time.time() - 1000) * 1000
     for number in range(20):
-        text = "Привет, это Ольга" if number % 10 == 0 else GATEWAY_EVENT["body"]
+        text = "Γεια, είμαι η Όλγα" if number % 10 == 0 else GATEWAY_EVENT["body"]
         event = GATEWAY_EVENT | {"body": text, "read": {f"+4477009001{number:02}": 1}}
         stage.produce(event, timestamp=start + number * 10_000)
     result = maskwire("inspect", "--bootstrap-servers", stage.address, "--input", stage.input)
@@ -275,7 +275,7 @@ def test_inspect_reports_fields_and_drafts_settings_without_committing(stage, tm
     # A name in each text: the model also finds the one that it cannot read.
     assert re.search(r"body .*\b20 PERSON", result.stdout)
     assert "forecast: 864 held a day" in result.stdout
-    assert not any(value in result.stdout for value in ("Maria", "4477009", "Ольга"))
+    assert not any(value in result.stdout for value in ("Maria", "4477009", "Όλγα"))
     config = tmp_path / "draft.toml"
     config.write_text(result.stdout[result.stdout.index("# A draft") :])
     event = json.loads(maskwire("mask", "--config", config, stdin=json.dumps(GATEWAY_EVENT).encode()).stdout)

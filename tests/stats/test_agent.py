@@ -15,7 +15,7 @@ from maskwire.stats import anonymize_stream
 from real_kafka import Running, header
 
 MANUAL = Path(__file__).parents[2] / "docs" / "statistics.md"
-UNSURE = {"text": "Спасибо, Ольга, за ваш заказ, он уже готов и мы его вам отдадим"}
+UNSURE = {"text": "Ευχαριστούμε, Όλγα, για την παραγγελία σας, είναι έτοιμη και θα σας τη δώσουμε"}
 CUT_EMOJI = "thank you \ud83d"
 DEEP = json.loads("[" * 50 + "]" * 50)
 

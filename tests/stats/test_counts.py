@@ -1,7 +1,7 @@
 import pytest
 
 from helpers import outcome_of
-from maskwire.stats.counts import count_record, empty_minute
+from maskwire.stats.counts import count_record, empty_minute, total
 from maskwire.stats.report import report
 
 GOOD = {"maskwire.source": b"sms:0:7", "maskwire.entities": b'{"PERSON":2}', "maskwire.risk": b"0.0100"}
@@ -20,6 +20,14 @@ def test_the_headers_of_the_real_pipeline_are_counted():
     assert (counts["entities"], counts["with_label"]) == ({"PERSON": 1, "EMAIL": 2}, {"PERSON": 1, "EMAIL": 1})
 
 
+def test_doubts_are_counted_apart_from_entities_also_in_a_minute_that_was_stored_without_them():
+    minute = counted(GOOD)
+    del minute["sources"]["sms"]["doubts"]
+    count_record(minute, "out", 0, 1, [*GOOD.items(), ("maskwire.doubts", b"3")])
+    counts = total(minute["sources"].values())
+    assert (counts["entities"], counts["doubts"]) == ({"PERSON": 4}, 3)
+
+
 def test_a_record_that_is_read_again_counts_once():
     minute = empty_minute()
     for partition, offset in [(0, 0), (0, 1), (1, 0), (0, 0), (0, 1), (0, 2)]:
@@ -32,6 +40,7 @@ def test_a_late_event_is_counted_but_is_no_sample_for_drift(late):
     assert counted(GOOD, GOOD | {late: b"yes"})["sources"]["sms"] == {
         "events": 2,
         "entities": {"PERSON": 4},
+        "doubts": 0,
         "direct": 1,
         "with_label": {"PERSON": 1},
         "risk_bands": [0, 0, 1, 0, 0],

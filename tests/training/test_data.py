@@ -14,7 +14,7 @@ from maskwire.training.generator.dice import Dice
 from maskwire.training.generator.lists import Lists
 from maskwire.training.generator.messages import Generator, Wording, read_wordings
 from maskwire.training.mixture import Mixture
-from maskwire.training.recipe import load_recipe
+from maskwire.training.recipe import Recipe, load_recipe
 from maskwire.training.targets import word_targets
 
 TEXT = "Ola Berg met Kim in Leeds"
@@ -70,7 +70,7 @@ def test_a_word_is_no_negative_for_a_label_that_was_not_labelled():
 
 
 def test_the_wordings_are_many_distinct_and_all_fill_repeatably():
-    wordings = read_wordings(MODELS / "wordings")
+    wordings = read_wordings(MODELS / "wordings" / "en")
     assert len({re.sub(r"\{.*?\}|\W", "", wording.template.lower()) for wording in wordings}) >= 1500
     assert sum(wording.typed for wording in wordings) >= len(wordings) / 3
     first, second = (list(map(Generator(Dice(7), Lists()).fill, wordings)) for _ in range(2))
@@ -112,17 +112,39 @@ def test_stored_labels_hold_no_text():
 
 
 def test_the_shipped_recipes_sources_are_permissive_except_the_nus_corpus_which_has_no_formal_licence(shared):
-    table = (shared / "data" / "labelled" / "SOURCES.md").read_text().splitlines()
-    permissive = {name for row in table if "| permissive |" in row for name in re.findall(r"`(\w+\.train)`", row)}
-    # CC BY 4.0 and MIT.
+    rows = [row for name in ("labelled", "languages") for row in (shared / "data" / name / "SOURCES.md").open()]
+    cleared = [row for row in rows if re.search(r"\| permissive( as stated)? \|", row)]
+    permissive = {name for row in cleared for name in re.findall(r"`(\w+)\.(?:train|LANG\.SPLIT)`", row)}
+    # CC BY 4.0 and MIT; then the folders whose every file is cleared.
     permissive |= {"personal-sms", "business-sms"}
-    names = {Path(source.path).name.removesuffix(".jsonl.gz") for source in load_recipe("default").sources}
+    paths = [Path(source.path) for source in load_recipe("default").sources]
+    names = {path.name.partition(".")[0] for path in paths if str(path.parent) not in ("more", "languages/unlabelled")}
     assert names - permissive == {"personal-sms-nus"}
 
 
 def test_the_shipped_recipe_never_draws_its_held_out_slice(shared):
     recipe = load_recipe("default")
     mixture = Mixture(recipe, shared / "data")
-    held_out = {example.id for examples in mixture.held_out.values() for example in examples}
-    assert len(held_out) > 1000
-    assert not held_out & {example.id for example in (*mixture.draw("any", 20_000), *mixture.unlabelled)}
+    held_out = {(e.id, e.language) for examples in mixture.held_out.values() for e in examples}
+    assert len(held_out) > 5000
+    assert not held_out & {(example.id, example.language) for example in mixture.texts()}
+
+
+def test_a_source_without_labels_is_left_to_the_large_network_and_capitals_mark_what_is_unknown(tmp_path):
+    for name in ("plain.sv", "cased.sv"):
+        (tmp_path / name).write_text(json.dumps({"text": f"vi ses hos Ola {name[:5]}"}))
+    sources = [
+        {"name": "a", "path": "plain.{language}", "labels": "none", "languages": ["sv"]},
+        {
+            "name": "b",
+            "path": "cased.{language}",
+            "labels": "capitals",
+            "languages": ["sv"],
+            "distilled": 0,
+            "vary": False,
+        },
+    ]
+    mixture = Mixture(Recipe(sources=sources, large={"learning_rate": 1}, small={"learning_rate": 1}), tmp_path)
+    [drawn] = {example for example in mixture.draw("any", 20) if example.id != "joined"}
+    assert (drawn.text, drawn.ignore, drawn.language) == ("vi ses hos Ola cased", ((11, 14),), "sv")
+    assert {(e.text, e.labelled) for e in mixture.draw_incomplete("any", 20)} == {("vi ses hos Ola plain", frozenset())}

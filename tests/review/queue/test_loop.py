@@ -16,7 +16,7 @@ from real_kafka import header, wait_for
 from reviewing import Api, messages
 
 # The model does not know this script, so every such message is held.
-FOREIGN = "Спасибо, Ольга, за ваш заказ, он уже готов и мы его вам отдадим {}"
+FOREIGN = "Ευχαριστούμε, Όλγα, για την παραγγελία σας, είναι έτοιμη και θα σας τη δώσουμε {}"
 QUICK = {"kafka__session_timeout_ms": 6000, "kafka__heartbeat_interval_ms": 500, "profile": "fast"}
 
 
@@ -56,7 +56,7 @@ def test_the_first_verdict_wins_across_clicks_instances_and_restarts(stage, tmp_
     output = output_after_verdicts(stage)
     assert Counter(header(message, "source") for message in output) == Counter([corrected["source"], *approved])
     assert [m.value().decode() for m in output if header(m, "released") == "correct"] == [preview["event"]]
-    assert "Спасибо, <PERSON>" in preview["event"]
+    assert "Ευχαριστούμε, <PERSON>" in preview["event"]
 
     # A worker that has seen none of the first verdicts still finds them.
     worker.stop()
@@ -66,7 +66,7 @@ def test_the_first_verdict_wins_across_clicks_instances_and_restarts(stage, tmp_
         stage.produce(again, b"junk", topic=message.topic(), partition=message.partition())
     stage.start(**QUICK)
     assert len(output_after_verdicts(stage)) == len(output)
-    assert "Ольга" not in "".join(message.value().decode() for message in verdicts) + worker.log
+    assert "Όλγα" not in "".join(message.value().decode() for message in verdicts) + worker.log
 
     for layout in ("jsonl", "doccano"):
         done = maskwire("review", "export", tmp_path / f"{layout}.jsonl", "--as", layout, *stage.flags()[1:])

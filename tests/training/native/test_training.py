@@ -3,6 +3,7 @@
 import json
 import string
 from itertools import product
+from pathlib import Path
 
 import pytest
 from transformers import BertConfig, BertModel, BertTokenizerFast
@@ -37,7 +38,13 @@ def tiny(tmp_path_factory):
     BertModel(BertConfig(58, 32, 1, 2, 64)).save_pretrained(folder)
     schedule = {"examples": 900, "learning_rate": 5e-3, "batch_tokens": 200}
     small = schedule | {"width": 16, "units": 16, "distilled": 100, "learning_rate": 2e-2}
-    return Recipe(start_from=str(folder), sources=[{"name": "tiny", "vary": False}], large=schedule, small=small)
+    return Recipe(
+        start_from=str(folder),
+        sources=[{"name": "tiny", "vary": False}],
+        large=schedule,
+        small=small,
+        identifier={"examples": 300},
+    )
 
 
 def masked_by(folder):
@@ -62,7 +69,7 @@ def test_an_interrupted_run_resumes_to_the_very_same_model(data, tiny, tmp_path,
         train(tiny, data, tmp_path / "resumed", "cpu")
     train(tiny, data, tmp_path / "resumed", "cpu")
 
-    assert saved == list(product(("large", "small"), (1, 2, 3)))
+    assert saved == [*product(("large", "small"), (1, 2, 3)), ("identifier", 1)]
     whole, resumed = (json.loads((tmp_path / name / "manifest.json").read_text()) for name in ("whole", "resumed"))
     assert whole["sha256"] == resumed["sha256"]
     assert masked_by(tmp_path / "resumed") == "tell <PERSON> the <SECRET> now"
@@ -80,6 +87,17 @@ def test_fine_tuning_teaches_the_shipped_model_and_keeps_what_it_knew(data, tmp_
     assert "<SECRET>" not in masked_by("default")
     assert masked_by(tmp_path / "tuned") == "tell <PERSON> the <SECRET> now"
     assert Anonymizer(model=str(tmp_path / "tuned")).mask("I live in Nairobi") == "I live in <LOCATION>"
+
+
+def test_a_folder_of_format_1_still_tags_and_can_be_fine_tuned(data, tiny, tmp_path):
+    released = Path(__file__).parents[2] / "fixtures" / "model-1"
+    assert masked_by(released) == "tell <PERSON> the <SECRET> now"
+    assert Anonymizer(model=str(released)).tag("Bitte fragen Sie am Empfang nach dem Schlüssel").unsure
+    relabelled = tmp_path / "relabelled.jsonl"
+    relabelled.write_text(data.read_text().replace("SECRET", "LOCATION"))
+    train(tiny.model_copy(update={"start_from": str(released)}), relabelled, tmp_path / "tuned", "cpu")
+    assert masked_by(tmp_path / "tuned") == "tell <PERSON> the <LOCATION> now"
+    assert json.loads((tmp_path / "tuned" / "manifest.json").read_text())["format"] == 1
 
 
 @pytest.mark.parametrize(

@@ -44,14 +44,17 @@ class Normalized:
 
     __slots__ = ("_ends", "_stand_ins", "_starts", "text")
 
-    def __init__(self, original: str, longest: float = math.inf) -> None:
-        """Raises BadInputError as soon as the text has grown past `longest`: one character can stand for eighteen."""
+    def __init__(self, original: str, longest: float = math.inf, vowel_signs: bool = True) -> None:
+        """Raises BadInputError as soon as the text has grown past `longest`: one character can stand for eighteen.
+
+        Without `vowel_signs`, those of Devanagari are dropped like any other mark.
+        """
         self.text = original
         self._starts: list[int] = []
         self._ends: list[int] = []
         self._stand_ins: list[int] = []
         if _HINT.search(original) and _SUSPECT.search(original):
-            self._rewrite(original, longest)
+            self._rewrite(original, longest, vowel_signs)
         if len(self.text) >= _SHORTEST_WITH_REPETITION and _REPETITION.search(self.text):
             self._shorten_repetitions()
 
@@ -70,7 +73,7 @@ class Normalized:
         """Whether the span stands for a repetition that was cut short."""
         return bisect_left(self._stand_ins, span.start) < bisect_left(self._stand_ins, span.end)
 
-    def _rewrite(self, original: str, longest: float) -> None:
+    def _rewrite(self, original: str, longest: float, vowel_signs: bool) -> None:
         characters: list[str] = []
         for start, end, plain in _pieces(original):
             if len(characters) > longest:
@@ -81,11 +84,8 @@ class Normalized:
                 self._ends += range(start + 1, end + 1)
                 continue
             for character in plain:
-                if (
-                    characters
-                    and unicodedata.category(character)[0] == "M"
-                    and not _is_vowel_sign(character, characters)
-                ):
+                is_mark = characters and unicodedata.category(character)[0] == "M"
+                if is_mark and not (vowel_signs and _SIGN_ON_DEVANAGARI.fullmatch(characters[-1] + character)):
                     # A mark belongs to the letter before it, and must not split a word.
                     characters[-1] = unicodedata.normalize("NFC", characters[-1] + character)[0]
                     self._ends[-1] = end
@@ -121,10 +121,6 @@ class Normalized:
         self.text = "".join([*pieces, text[position:]])
         self._starts += starts[position:]
         self._ends += ends[position:]
-
-
-def _is_vowel_sign(mark: str, before: list[str]) -> bool:
-    return bool(_SIGN_ON_DEVANAGARI.fullmatch(before[-1] + mark))
 
 
 def _pieces(original: str) -> Iterator[tuple[int, int, str | None]]:

@@ -82,7 +82,7 @@ class FileMasker:
             for line, masked in self._results(line._replace(input=blaming_the_input(message, line)) for line in lines):
                 answer = {"id": ids.pop(line.number), "spans": span_rows(masked.plan.texts[0].detection.spans)}
                 route = "review" if masked.unsure else "publish"
-                _print(dump_json(answer | {"risk": round(masked.risk, 6), "route": route}))
+                _print(dump_json(answer | {"risk": round(masked.risk, 6), "route": route, "language": masked.language}))
 
     @contextmanager
     def _pieces(self) -> Iterator[Iterator[str]]:

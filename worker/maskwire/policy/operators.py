@@ -18,7 +18,6 @@ from maskwire.core.values import ExactNumber
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.risk import DOUBT, UNREADABLE
 from maskwire.detect.rules.digits import parse_phone
-from maskwire.detect.words import VOWEL_SIGNS
 from maskwire.policy import dates
 from maskwire.policy.pseudonyms import Pseudonyms
 from maskwire.policy.surrogates import surrogate
@@ -26,8 +25,6 @@ from maskwire.settings.policy import Operator
 
 PLACEHOLDER = Operator()
 _CASELESS = ("PERSON", "LOCATION", "ORGANIZATION")
-# Pseudonyms and surrogates are a stored format, and are made without these.
-_VOWEL_SIGN = re.compile(rf"(?<=.)[{VOWEL_SIGNS}]", re.DOTALL)
 _HOST = re.compile(r"(?:[a-z]+://)?(?:[^/@\s]*@)?([a-z0-9.-]+\.[a-z]{2,24})(?![a-z0-9.@-])")
 
 
@@ -89,7 +86,8 @@ class Rewriter:
         placeholder = f"<{label}>" if operator.text is None else operator.text
         if operator.kind in ("placeholder", "remove"):
             return "" if operator.kind == "remove" else placeholder
-        plain = _VOWEL_SIGN.sub("", Normalized(original, 2 * len(original) + 1000).text)
+        # Pseudonyms and surrogates are a stored format, which leaves the vowel signs out.
+        plain = Normalized(original, 2 * len(original) + 1000, vowel_signs=False).text
         identity = self._pseudonyms.canonical(plain.casefold() if label in _CASELESS else plain)
         if operator.kind == "numbered":
             numbers = self._numbers.setdefault(label, {})

@@ -15,15 +15,21 @@ _TEXTS = (
     "tell priya and wei ling im running late, see u at 7",
     "my card is ４１１１ １１１１ １１１１ １１１１ and the password is Tulip#88",
     "50% off everything this weekend. Reply STOP to opt out",
+    "Hola Lucía, tu pedido 58213907 llega el 14 de marzo a Calle Olmo 12, Sevilla",
+    "main rahul bol raha hu, kal pune aa jaunga",
     "Здравствуйте, это Ольга, перезвоните мне",
+    "رمز التحقق الخاص بك هو 731904. لا تشاركه مع أحد",
+    "Γεια σας, είμαι η Ελένη, καλέστε με αργότερα",
 )
 # Some are in languages that the model does not know, so that wordings pile up for review.
 _WORDINGS = (
     "Hi {name}, {code} is your Northbank code. Never share it.",
     "Your order {code} is packed, {name}. It leaves our store at {hour}:30",
-    "Hej {name}! Ditt paket {code} finns nu att hämta hos ombudet, ta med legitimation.",
+    "Hei {name}! Pakettisi {code} on noudettavissa, ota henkilöllisyystodistus mukaan.",
+    "Szia {name}, az időpontod holnap {hour} órakor lesz. Kérjük, hozd magaddal a kártyádat.",
     "Hallo {name}, Ihr Termin ist morgen um {hour} Uhr. Bitte bringen Sie Ihre Karte mit.",
     "Ваш код подтверждения {code}. Никому его не сообщайте.",
+    "Ο κωδικός επιβεβαίωσης είναι {code}. Μην τον πείτε σε κανέναν.",
     "ok {chat} {nickname} at {hour} 🎉",
     "{nickname} {remark}",
 )
