@@ -91,7 +91,7 @@ def test_words_in_a_kept_span_still_add_risk():
 
 def test_an_allowed_term_is_neither_masked_nor_doubted_but_shields_no_more():
     allow = {"detect": {"allow": ["ola", "perhaps", "0800 123 4567"]}}
-    assert detect("perhaps Ola, on 0800-123-4567", **allow) == ([], LEAST_RISK, [])
+    assert detect("perhaps Ola, on 0800-123-4567", **allow) == ([], LEAST_RISK, [], "und")
     assert found("Ola Berg", {"Berg": {"PERSON": 0.9}}, **allow) == [("Ola Berg", "PERSON")]
 
 

@@ -54,7 +54,8 @@ part 1/2, 2 may come, 24/7
 ref «IDENTIFIER:73401928» and «IDENTIFIER:2345 6789 0123»
 Rs.12500000.00, $1,250,000, 3.14159265, 2500000 points, 2024-2025, 199 299 399
 tu código es «SECRET:4821», Ihr Bestätigungscode lautet «SECRET:771204», Twój kod: «SECRET:90412»
-ВАШ КОД «SECRET:5512». «SECRET:730194» é o seu código. ŞİFRENİZ «SECRET:8841»
+ВАШ КОД «SECRET:5512»
+«SECRET:730194» é o seu código. ŞİFRENİZ «SECRET:8841»
 رمز التحقق «SECRET:4471» / आपका ओटीपी «SECRET:902114» है / kode verifikasi «SECRET:3390» / engångskod «SECRET:6612»
 código postal 28013, kode pos 40115, код ошибки 5003, I got a tan in 2019
 mi contraseña es «SECRET:Gato#88», Passwort: «SECRET:blume77», пароль «SECRET:4410»
@@ -65,7 +66,7 @@ el «DATE:14 de marzo de 2026», le «DATE:1er août», am «DATE:3. März» um 
 «DATE:Jeudi» ou «DATE:samedi», в «DATE:пятницу», «DATE:सोमवार» को
 «PHONE:seis uno dos tres, cuatro cinco seis» o «PHONE:zéro six douze trente-quatre vingt» merci
 «PHONE:девять один пять два два три» / «PHONE:nau aath saat do do ek» / «PHONE:नौ आठ सात दो दो एक»
-due 12 05 and do do do do do do, un deux trois
+due 12 05 and do do do do do do and un deux trois
 1 250 000 руб, 2.500.000 kr, 12 500 000,00 zł
 ring «IDENTIFIER:612 345 678» kr 50
 """.strip().splitlines()

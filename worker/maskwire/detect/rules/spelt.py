@@ -1,21 +1,23 @@
 """Weekdays and spelt-out digits in languages other than English. Looking words up is far faster than a pattern."""
 
+import re
 from collections.abc import Iterator
 
 from maskwire.core.spans import Span
 from maskwire.detect.rules.rule import POSSIBLE
 from maskwire.detect.rules.vocabulary import DIGITS, WEEKDAYS
-from maskwire.detect.words import LETTER_RUN
+from maskwire.detect.words import VOWEL_SIGNS
 
+_WORD = re.compile(rf"[\w{VOWEL_SIGNS}]++")
 _FEWEST_DIGITS = 6
 _BETWEEN_DIGITS = " ,.-،\n"
 _LONGEST_GAP = 3
 
 
 def find_spelt(text: str, outline: str) -> Iterator[Span]:
-    words = LETTER_RUN.findall(outline)
+    words = _WORD.findall(outline)
     if not WEEKDAYS.isdisjoint(words):
-        days = (word for word in LETTER_RUN.finditer(text) if word[0].lower() in WEEKDAYS)
+        days = (word for word in _WORD.finditer(text) if word[0].lower() in WEEKDAYS)
         yield from (Span(*day.span(), "DATE", POSSIBLE, "weekday") for day in days)
     if sum(map(DIGITS.__contains__, words)) >= _FEWEST_DIGITS:
         yield from _runs_of_digits(text)
@@ -23,7 +25,7 @@ def find_spelt(text: str, outline: str) -> Iterator[Span]:
 
 def _runs_of_digits(text: str) -> Iterator[Span]:
     runs: list[list[tuple[int, int]]] = []
-    for word in LETTER_RUN.finditer(text):
+    for word in _WORD.finditer(text):
         if word[0].lower() in DIGITS:
             gap = text[runs[-1][-1][1] : word.start()] if runs else None
             if gap is None or len(gap) > _LONGEST_GAP or gap.strip(_BETWEEN_DIGITS):

@@ -62,7 +62,7 @@ shunya ek do teen char chaar paanch panch chhe che saat aath nau
 """)
 
 CODE_CUES = (
-    r"c[oó]digo(?! postal| de (?:error|erro))|clave|codice(?! (?:postale|errore))|m?tan"
+    r"c[oó]digo(?! postal| de (?:error|erro))|clave|codice(?! (?:postale|errore))|(?-i:m?TAN)"
     r"|(?:best[äa]tigungs|sicherheits|verifizierungs|einmal|anmelde|aktivierungs|freischalt"
     r"|verificatie|beveiligings|inlog|bevestigings)code"
     r"|(?:engångs|verifierings|säkerhets|bekräftelse)?kod(?:en)?(?! pocztowy)|kodu(?:nuz)?|[şs]ifre(?:n|niz|m)?"
