@@ -16,7 +16,7 @@ _TRADES = {
     "school": "Academy|College|High School|University|Institute|Primary School",
     "company": "Ltd|Limited|Pvt Ltd|LLC|Inc|Enterprises|Ventures|Traders|& Sons|Services|Group|Logistics|Solutions",
 }
-_STREET_TYPES = "Road|Rd|Street|St|Avenue|Ave|Lane|Close|Drive|Dr|Way|Crescent|Court|Blvd|Nagar|Marg|Partition|Gardens"
+_STREET_TYPES = "Road|Rd|Street|St|Avenue|Ave|Lane|Close|Drive|Dr|Way|Crescent|Court|Blvd|Nagar|Marg|Place|Gardens"
 _PARTICLES = "van |van der |van den |de |de la |da |dos |von |bin |binti |al-|el |O'|Mc|di |del |ben |ter |s/o "
 _ENDINGS = (
     "com|com|com|com|in|co.uk|net|org|co|io|co.ke|com.ng|ng|me|ly|app|info|biz|gov.in|co.za"
