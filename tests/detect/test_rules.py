@@ -53,6 +53,11 @@ my password is wrong, the password is about to expire
 part 1/2, 2 may come, 24/7
 ref «IDENTIFIER:73401928» and «IDENTIFIER:2345 6789 0123»
 Rs.12500000.00, $1,250,000, 3.14159265, 2500000 points, 2024-2025, 199 299 399
+pay at «URL:parcel-fee.top» or «URL:bank.login-check.click» or «URL:bonus77.icu»
+check-in.it was slow, so.top up
+ask «USERNAME:u/night_heron» if u/your mum can
+«EMAIL:ana punto gil arroba correo punto es» o «EMAIL:jan małpa poczta kropka pl», «EMAIL:ира собака почта точка ру»
+we meet at some point in town
 tu código es «SECRET:4821», Ihr Bestätigungscode lautet «SECRET:771204», Twój kod: «SECRET:90412»
 ВАШ КОД «SECRET:5512»
 «SECRET:730194» é o seu código. ŞİFRENİZ «SECRET:8841»

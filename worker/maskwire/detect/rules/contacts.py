@@ -3,6 +3,7 @@
 import re
 
 from maskwire.detect.rules.rule import CERTAIN, LIKELY, Rule
+from maskwire.detect.rules.vocabulary import AT_SIGNS, DOTS
 
 # Scripts that are written with spaces. Others run on from an address without being part of it.
 _LETTER = r"A-Za-z\u00c0-\u052f\u1e00-\u1eff"
@@ -11,10 +12,13 @@ _HOST_PART = rf"[{_ALNUM}][{_ALNUM}-]{{0,62}}+"
 _LOCAL = rf"""(?:[{_ALNUM}_][{_ALNUM}_.%+'*&#$!~^-]{{0,63}}+|"[^"@\n]{{1,64}}+")"""
 # Endings that are no English words, so that "ok.call me" is no link.
 _PLAIN_ENDINGS = r"com|net|org|edu|gov|biz|info|io|ly|xyz|uk|de|fr|ng|ke|za|au|nz|sg|ph|pk|ru|cn|br|nl|eu|tz|gh|ae"
+_PLAIN_ENDINGS += r"|cc|icu|cfd|sbs|cyou|vip|pl|mx|pt|ch"
+# These are words too, so they count only after a name with a hyphen, as in `parcel-fee.top`.
+_WORD_ENDINGS = r"top|win|click|buzz|shop|site|online|live|link|store|club|app|es|it|se|in|co|me|id"
 _ENDING = rf"(?:(?:co|com|org|gov|ac|net|edu)\.[a-z]{{2}}|{_PLAIN_ENDINGS})"
 _REST_OF_LINK = r"""[^\s<>"`\u2e80-\ud7ff\u0e00-\u0eff\u2190-\u2bff\U0001f000-\U0001faff]*+"""
-_AT = r"(?: ?[(\[{<] ?(?:at|@) ?[)\]}>] ?| at | @ ?|@ |@|_at_| at the rate (?:of )?)"
-_DOT = r"(?: ?[(\[{<] ?(?:dot|\.) ?[)\]}>] ?| dot | \. )"
+_AT = rf"(?: ?[(\[{{<] ?(?:at|@) ?[)\]}}>] ?| at | @ ?|@ |@|_at_| at the rate (?:of )?| (?:{AT_SIGNS}) )"
+_DOT = rf"(?: ?[(\[{{<] ?(?:dot|\.) ?[)\]}}>] ?| (?:dot|{DOTS}) | \. )"
 _PROVIDERS = r"gmail|googlemail|yahoo|hotmail|outlook|icloud|protonmail|rediffmail|aol"
 _SENTENCE_AFTER = re.compile(r"\.(?:[a-z]{2,3}|info)(\.[A-Z][a-z]{1,62}+)$")
 
@@ -49,8 +53,8 @@ RULES = (
         LIKELY,
         rf"(?i)\b(?:[\w.+-]{{1,40}}+(?:{_DOT}| underscore | dash )){{0,4}}[\w.+-]{{1,64}}?{_AT}"
         rf"(?:(?:{_PROVIDERS})(?:(?:{_DOT}|\. ?| )(?:com|co|uk|in|net|fr|de)\b){{1,2}}"
-        rf"|[\w.-]{{1,63}}+(?:{_DOT}[\w-]{{1,63}}+){{0,3}}{_DOT}[a-z]{{2,7}}\b)",
-        f"dot|(.)|[.]| . |{_PROVIDERS}",
+        rf"|[\w.-]{{1,63}}+(?:{_DOT}[\w-]{{1,63}}+){{0,3}}{_DOT}[a-zа-я]{{2,7}}\b)",
+        f"dot|(.)|[.]| . |{_PROVIDERS}|{AT_SIGNS}",
     ),
     Rule(
         "bracketed-email",
@@ -83,6 +87,15 @@ RULES = (
         rf"(?<![{_ALNUM}@-])(?=[{_ALNUM}-]{{2}})(?:{_HOST_PART}\.){{1,6}}(?:{_ENDING}|{_ENDING.upper()})(?![{_ALNUM}@])",
         "|".join({f".{ending[:2]}": 0 for ending in f"ac|{_PLAIN_ENDINGS}".split("|")}),
     ),
+    Rule(
+        "domain",
+        "URL",
+        LIKELY,
+        rf"(?<![{_ALNUM}@.-])(?:[a-z0-9]{{1,63}}+\.){{0,3}}[a-z0-9]{{2,63}}+(?:-[a-z0-9]{{1,63}}+){{0,4}}-[a-z0-9]{{3,63}}+"
+        rf"\.(?:{_WORD_ENDINGS})(?![{_ALNUM}@'])",
+        "|".join(f".{ending}" for ending in _WORD_ENDINGS.split("|")),
+    ),
+    Rule("handle", "USERNAME", LIKELY, r"(?<![^\s(])/?u/(?=[\w-]{0,30}[\d_-])[A-Za-z][\w-]{4,30}+", "u/"),
     Rule(
         "handle",
         "USERNAME",

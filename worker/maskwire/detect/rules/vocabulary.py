@@ -77,6 +77,10 @@ PASSWORDS = (
 PASSWORD_HINTS = "contrase|senha|pass|mdp|kennwort|wachtwoord|senord|hasło|haslo|fre|sandi|пароль|كلمة|पासवर्ड"
 IS = "es|é|e|è|est|c'est|ist|lautet|is|är|to|adalah|это|-|هي|है|hai"
 
+AT_SIGNS = "arroba|arobase|ät|klammeraffe|chiocciola|apenstaartje|snabel-a|małpa|malpa|собака"
+# French `point` is left out, since English has `at some point in`.
+DOTS = "punto|ponto|punkt|punt|kropka|nokta|titik|точка"
+
 CARDS = r"tarjeta|cart[aãe]o?|kaart|kort(?:et)?|kart\w{0,6}|карт\w{1,2}|بطاق\w{1,2}|कार्ड"
 ENDING_IN = (
     r"termin\w{1,5} (?:en|em|par|con|in)|final(?: de)?|ende[nt]d? auf|endziffern?|eindig\w{1,3} op|slutar på"

@@ -20,7 +20,11 @@ _STREET_TYPES = "Road|Rd|Street|St|Avenue|Ave|Lane|Close|Drive|Dr|Way|Crescent|C
 _PARTICLES = "van |van der |van den |de |de la |da |dos |von |bin |binti |al-|el |O'|Mc|di |del |ben |ter |s/o "
 _ENDINGS = (
     "com|com|com|com|in|co.uk|net|org|co|io|co.ke|com.ng|ng|me|ly|app|info|biz|gov.in|co.za"
-    "|com.au|sg|xyz|ae|tv|shop|link|site"
+    "|com.au|sg|xyz|ae|tv|shop|link|site|top|cc|vip|icu|cfd|sbs|click|win|buzz|online|live|store|club|help|life|ws|us|ca"
+)
+_SPELT_SIGNS = (
+    " at / dot | at / dot | at /.|(at)/(dot)| [at] /.| @ /.| arroba / punto | arroba / ponto | arobase / point "
+    "| at / punkt | chiocciola / punto | apenstaartje / punt | małpa / kropka | et / nokta | собака / точка "
 )
 _PATH_WORDS = "pay|track|offer|app|login|verify|help|bill|r|s|go|en/support|account|claim|win|stop|deals|kyc|t|o"
 
@@ -158,13 +162,19 @@ class Names:
         alias = self.dice.one("dark|lil|the|real|its|mr|big|cool|xx|dj|super|happy") + self.dice.one(
             f"wolf|cat|gamer|queen|boy|star|fox|{given}|{given}"
         )
-        forms = f"{given}.{surname}|{given}_{surname}|{given}{surname}|{given[0]}{surname}|{given}|{alias}"
+        words = [self._slug(self.listed(self.dice.one("product|wordname|nickname"))) for _ in range(2)]
+        coined = self.dice.one(
+            f"{''.join(words)}|{'_'.join(words)}|{''.join(map(str.title, words))}|{words[0]}.{given}"
+        )
+        forms = f"{given}.{surname}|{given}_{surname}|{given}{surname}|{given[0]}{surname}|{given}|{alias}|{coined}|{coined}"
         login = self.dice.one(forms) + self.dice.form("||%#|19##|_%#|%##|%")
         return login.title() if self.dice.chance(0.15) else login
 
     def domain(self) -> str:
         stem = self._slug(self.organization(self.dice.one("shop|app|bank|company|courier|telco")))
-        stem += self.dice.one("|||||-secure|online|-help|24")
+        stem += self.dice.one(
+            f"|||||-secure|online|-help|24|-{self.dice.one('pay|id|info|' + self._slug(self.city()))}"
+        )
         return self.dice.one("||||www.|www.|m.|my.|app.") + stem + "." + self.dice.one(_ENDINGS)
 
     def email(self) -> str:
@@ -174,8 +184,8 @@ class Names:
         local = self.login() if dice.chance(0.85) else dice.one("info|care|support|hr|sales|help")
         if dice.chance(0.08):
             local = local[:2] + "****" + local[-1]
-        if dice.chance(0.12):
-            at, dot = dice.choice([(" at ", " dot "), (" at ", "."), ("(at)", "(dot)"), (" [at] ", "."), (" @ ", ".")])
+        if dice.chance(0.15):
+            at, dot = dice.one(_SPELT_SIGNS).split("/")
             return local.replace(".", dot) + at + host.replace(".", dot)
         return f"{local}@{host}"
 
