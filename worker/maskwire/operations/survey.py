@@ -83,7 +83,7 @@ class Survey:
 
     def _count(self, node: Any, report: FieldReport) -> None:
         if isinstance(node, Text):
-            spans, risk, _ = node.detection
+            spans, risk = node.detection.spans, node.detection.risk
             report.treatments["examined"] += 1
             report.labels.update({span.label for span in spans if not span.is_doubt})
             report.unsure += risk > self._masker.threshold

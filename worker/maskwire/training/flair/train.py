@@ -53,10 +53,11 @@ def _with_domain_models(recipe: Recipe, settings: FlairNetwork, mixture: Mixture
     if not (names := settings.domain_names()):
         return settings
     messages = [Example("", text) for text in read_messages(files.unlabelled)] if files.unlabelled else []
-    if not messages and not mixture.unlabelled:
+    messages += [example for example in mixture.texts() if not example.labelled]
+    if not messages:
         raise SetupError("this recipe learns embeddings from your own messages, and needs --unlabelled")
     simplify = Simplifier(settings.lowercase, settings.expand_contractions)
-    texts = [simplify(passage.words).tokens for passage in passages_of([*messages, *mixture.unlabelled])]
+    texts = [simplify(passage.words).tokens for passage in passages_of(messages)]
     return settings.with_weights(
         {name: str(domain_file(name, texts, recipe.domain, recipe.seed, files.checkpoints)) for name in names}
     )

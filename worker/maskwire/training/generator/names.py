@@ -166,8 +166,8 @@ class Names:
         coined = self.dice.one(
             f"{''.join(words)}|{'_'.join(words)}|{''.join(map(str.title, words))}|{words[0]}.{given}"
         )
-        forms = f"{given}.{surname}|{given}_{surname}|{given}{surname}|{given[0]}{surname}|{given}|{alias}|{coined}|{coined}"
-        login = self.dice.one(forms) + self.dice.form("||%#|19##|_%#|%##|%")
+        forms = f"{given}.{surname}|{given}_{surname}|{given}{surname}|{given[0]}{surname}|{given}|{alias}"
+        login = self.dice.one(f"{forms}|{coined}|{coined}") + self.dice.form("||%#|19##|_%#|%##|%")
         return login.title() if self.dice.chance(0.15) else login
 
     def domain(self) -> str:
