@@ -20,7 +20,8 @@ from maskwire.training.native.pretrained import Model
 from maskwire.training.recipe import Schedule, SmallSchedule
 from maskwire.training.targets import Batch, make_batches, summed_loss
 
-_DISTILLED_SHARE = 0.25
+# The teacher's labels are this share of each round, in the last part of the small network's training.
+_DISTILLED_SHARE, _DISTILLED_FROM = 0.35, 0.55
 _TEACHER_TOKENS = 1500
 
 
@@ -57,15 +58,18 @@ def small_stage(model: Model, mixture: Mixture, schedule: SmallSchedule, device:
     batched = partial(make_batches, encoder=model.encoder, max_tokens=schedule.batch_tokens, by_word=network.by_word)
     distilled_rounds = math.ceil(schedule.distilled / (ROUND * _DISTILLED_SHARE))
 
+    examples = stage_length(schedule, mixture)
+
     @cache
     def distilled(index: int, count: int) -> list[Batch]:
-        examples = mixture.draw_incomplete(f"distilled {index}", count)
-        return batched(examples, teacher=partial(_teach, model.large, device)) if examples else []
+        drawn = mixture.draw_incomplete(f"distilled {index}", count)
+        return batched(drawn, teacher=partial(_teach, model.large, device)) if drawn else []
 
     def batches(index: int, count: int) -> list[Batch]:
         # The teacher costs far more than the small network, so its answers are reused.
         share = int(count * _DISTILLED_SHARE)
-        reused = distilled(index % distilled_rounds, share) if distilled_rounds else []
+        taught = distilled_rounds and (index + 1) * count > _DISTILLED_FROM * examples
+        reused = distilled(index % distilled_rounds, share) if taught else []
         return [*reused, *batched(mixture.draw(f"small {index}", count - share if reused else count))]
 
     def loss(batch: Batch) -> Tensor:
@@ -73,7 +77,7 @@ def small_stage(model: Model, mixture: Mixture, schedule: SmallSchedule, device:
         rows = drop_words(batch.rows) if network.by_word else drop_pieces(batch.rows, model.encoder.hidden_piece, 0.1)
         return summed_loss(network(rows, batch.lengths), batch) / schedule.batch_tokens
 
-    return Stage("small", network, optimizer, stage_length(schedule, mixture), batches, loss)
+    return Stage("small", network, optimizer, examples, batches, loss)
 
 
 @torch.no_grad()
