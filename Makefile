@@ -9,7 +9,7 @@ demo: .venv/base-installed
 	$(BIN)/maskwire demo $(DEMO_FLAGS)
 
 test: .venv/dev-installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check . deploy/local-kafka

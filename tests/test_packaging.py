@@ -31,7 +31,7 @@ def url(tmp_path_factory):
     run("git", "init", "-q", cwd=source)
     run("git", "add", "-A", cwd=source)
     run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-qm", "test", cwd=source)
-    return f"git+{source.as_uri()}"
+    return f"git+file://localhost{source.as_posix()}"
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def install(url, tmp_path):
 
 def test_the_base_install_runs_the_demo_without_torch(install, tmp_path):
     # Without the constraints, since users get the newest release of each dependency.
-    assert "8 published" in install()("demo")
+    assert "12 published" in install()("demo")
     assert not list(tmp_path.glob("env/lib/*/site-packages/torch"))
 
 

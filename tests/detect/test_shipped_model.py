@@ -53,19 +53,33 @@ FAULTS = {
     "link bounds": "details are online («https://example.com/a_(b)»), so have a look",
     "zero width inside": "I am «Ma\u200bri\u200ba» on «0770\u200d0900123»",
 }
+# In each, the marked text must be hidden, and the event published.
+KNOWN_LANGUAGES = {
+    "Hola, mañana no puedo llegar temprano porque tengo una cita con «rocío»": "es",
+    "Quiero cancelar mi suscripción": "es",
+    "Bonjour, je voudrais changer mon adresse de livraison pour demain": "fr",
+    "Guten Tag, meine Bestellung ist leider immer noch nicht angekommen": "de",
+    "Selamat pagi, pesanan saya belum sampai sampai sekarang": "id",
+    "Merhaba, siparişim hala gelmedi lütfen yardım edin": "tr",
+    "Dzień dobry, proszę o kontakt w sprawie zamówienia": "pl",
+    "Oi, preciso falar com alguém sobre minha fatura atrasada": "pt",
+    "Ik heb mijn pakketje nog steeds niet ontvangen": "nl",
+    "Buongiorno, vorrei sapere quando arriva il mio pacco": "it",
+    "Hej, kan du be «Linnea» att ringa mig": "sv",
+    "Привет, «Ольга», перезвони мне": "ru",
+    "مرحبا، أنا «خالد» وأريد إلغاء الطلب": "ar",
+    "मेरा नाम «सुनीता वर्मा» है": "hi",
+    "main «rahul» bol raha hu": "hi-Latn",
+}
 FOREIGN = [
-    "Hola, mañana no puedo llegar temprano porque tengo una cita con rocío",
-    "Bonjour, je voudrais changer mon adresse de livraison pour demain",
-    "Guten Tag, meine Bestellung ist leider immer noch nicht angekommen",
     "Habari, nimetuma pesa kwa mama yako jana usiku",
-    "Selamat pagi, pesanan saya belum sampai sampai sekarang",
-    "Merhaba, siparişim hala gelmedi lütfen yardım edin",
-    "Dzień dobry, proszę o kontakt w sprawie zamówienia",
-    "Oi, preciso falar com alguém sobre minha fatura atrasada",
-    "Ik heb mijn pakketje nog steeds niet ontvangen",
-    "Buongiorno, vorrei sapere quando arriva il mio pacco",
     "Xin chào, tôi muốn đổi địa chỉ giao hàng",
     "お支払いは田中さんにお願いします",
+    "Jeg har stadig ikke modtaget min pakke",
+    "Дякую, я зателефоную тобі ввечері",
+    "Bună, mâine nu pot ajunge la timp",
+    "Kiitos viestistä",
+    "سلام، بسته من هنوز نرسیده است",
 ]
 KNOWN_FAULTS = {"iban": pytest.mark.xfail(reason='the model masks "noon"', strict=True)}
 FIELD_NAMES = (
@@ -91,6 +105,13 @@ def test_a_kind_of_fault(masker, case):
     assert shown == "".join("#" if marked[index] % 2 and c.isalnum() else c for index, c in enumerate(text))
 
 
+@pytest.mark.parametrize(("case", "language"), KNOWN_LANGUAGES.items())
+def test_a_known_language_is_read_and_published(masker, case, language):
+    [found] = masker.detect([text := re.sub("[«»]", "", case)])
+    assert [text[span.start : span.end] for span in found.spans] == re.findall("«(.*?)»", case)
+    assert (found.language, found.risk <= masker.threshold) == (language, True)
+
+
 @pytest.mark.parametrize("case", [str, str.upper])
 @pytest.mark.parametrize("text", FOREIGN)
 def test_an_unknown_language_does_not_pass_as_clean(masker, text, case):
@@ -104,7 +125,7 @@ def test_abbreviations_are_no_unknown_language(shipped, text):
     assert shipped.tag([text])[0].foreign == 0
 
 
-@pytest.mark.parametrize("text", ["Привет, Ольга", "Γεια σου Νίκο", "Ольга"])
+@pytest.mark.parametrize("text", ["שלום, דנה", "Γεια σου Νίκο", "Όλγα"])
 def test_guesses_do_not_make_an_unknown_script_readable(masker, text):
     assert masker.detect([text])[0].risk == 1
 

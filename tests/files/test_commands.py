@@ -180,7 +180,7 @@ def test_tag_prints_spans_risk_and_route():
     first, second, empty = map(json.loads, result.stdout.splitlines())
     assert (first["id"], first["spans"], first["route"]) == ("a", [[7, 22, "EMAIL", 1.0]], "publish")
     assert (second["id"], second["risk"], second["route"]) == (3, 1.0, "review")
-    assert empty == {"id": 4, "spans": [], "risk": 0, "route": "publish"}
+    assert empty == {"id": 4, "spans": [], "risk": 0, "route": "publish", "language": "und"}
     assert (result.returncode, "line 2 is left out" in result.stderr) == (1, True)
 
 
@@ -189,4 +189,4 @@ def test_the_demo_shows_all_three_outcomes():
     after = "\n".join(line for line in result.stdout.splitlines() if line.startswith("after"))
     assert result.returncode == 0, result.stderr
     assert ("Amara" in result.stdout, "Amara" in after, "Hi <PERSON>, <SECRET>" in after) == (True, False, True)
-    assert result.stdout.endswith("8 published, 1 held, 1 dead-letter (1 not-json)\n")
+    assert result.stdout.endswith("12 published, 1 held, 1 dead-letter (1 not-json)\n")

@@ -41,7 +41,7 @@ def test_the_first_verdict_wins_across_clicks_instances_and_restarts(stage, tmp_
     assert [one.decide({"id": name})[0] for name in ("0-999", "77-0", "x", "0-00")] == [404] * 4
 
     corrected, *raced = items
-    fields = [{"index": 0, "spans": [[9, 14, "PERSON"]]}]
+    fields = [{"index": 0, "spans": [[14, 18, "PERSON"]]}]
     _, preview = one.call("POST", f"/api/items/{corrected['id']}/preview", {"action": "correct", "fields": fields})
     assert one.decide(corrected, "correct", fields=fields)[0] == 200
     status, answer = other.decide(corrected, "drop")
@@ -73,7 +73,7 @@ def test_the_first_verdict_wins_across_clicks_instances_and_restarts(stage, tmp_
         assert done.returncode == 0, done.stderr
         examples = {example.id: example for example in read_corpus(tmp_path / f"{layout}.jsonl")}
         assert len(examples) == len(output)
-        assert examples[f"{corrected['source']}:0"].spans == ((9, 14, "PERSON"),)
+        assert examples[f"{corrected['source']}:0"].spans == ((14, 18, "PERSON"),)
 
 
 def test_killing_the_service_and_a_worker_mid_release_loses_and_doubles_nothing(stage):

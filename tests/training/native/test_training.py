@@ -43,7 +43,6 @@ def tiny(tmp_path_factory):
         sources=[{"name": "tiny", "vary": False}],
         large=schedule,
         small=small,
-        identifier={"examples": 300},
     )
 
 
@@ -69,7 +68,7 @@ def test_an_interrupted_run_resumes_to_the_very_same_model(data, tiny, tmp_path,
         train(tiny, data, tmp_path / "resumed", "cpu")
     train(tiny, data, tmp_path / "resumed", "cpu")
 
-    assert saved == [*product(("large", "small"), (1, 2, 3)), ("identifier", 1)]
+    assert saved == list(product(("large", "small"), (1, 2, 3)))
     whole, resumed = (json.loads((tmp_path / name / "manifest.json").read_text()) for name in ("whole", "resumed"))
     assert whole["sha256"] == resumed["sha256"]
     assert masked_by(tmp_path / "resumed") == "tell <PERSON> the <SECRET> now"
@@ -87,6 +86,14 @@ def test_fine_tuning_teaches_the_shipped_model_and_keeps_what_it_knew(data, tmp_
     assert "<SECRET>" not in masked_by("default")
     assert masked_by(tmp_path / "tuned") == "tell <PERSON> the <SECRET> now"
     assert Anonymizer(model=str(tmp_path / "tuned")).mask("I live in Nairobi") == "I live in <LOCATION>"
+
+
+def test_a_trained_identifier_tells_the_recipes_language_from_others(data, tiny, tmp_path):
+    short = {stage: getattr(tiny, stage).model_copy(update={"examples": 10}) for stage in ("large", "small")}
+    recipe = Recipe(**dict(tiny) | short | {"identifier": {"examples": 12_000}})
+    train(recipe, data, tmp_path / "model", "cpu")
+    tag = Anonymizer(model=str(tmp_path / "model"), device="cpu").tag
+    assert [tag(text).language for text in ("tell Kim the blorp now", "kan du hente mig i morgen")] == ["en", "other"]
 
 
 def test_a_folder_of_format_1_still_tags_and_can_be_fine_tuned(data, tiny, tmp_path):

@@ -11,6 +11,7 @@ from typing import Any
 from maskwire.codecs.json_values import dump_json
 from maskwire.codecs.protocol import JsonCodec
 from maskwire.core.errors import BadInputError
+from maskwire.core.labels import UNDETERMINED
 from maskwire.core.records import Record
 from maskwire.core.spans import Span
 from maskwire.core.values import Prose
@@ -36,8 +37,8 @@ class Anonymized:
     risk: float
     unsure: bool
     entities: dict[str, int]
-    doubts: int
-    language: str
+    doubts: int = 0
+    language: str = UNDETERMINED
 
 
 class Anonymizer:

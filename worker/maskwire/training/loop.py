@@ -33,6 +33,12 @@ class Stage(Generic[B]):
     loss: Callable[[B], Tensor]
 
 
+def in_bfloat16(device: torch.device, wanted: bool = True) -> torch.autocast:
+    """Computes in bfloat16 where the hardware has it. Emulated, it is slow, and some layers fail."""
+    native = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and native)
+
+
 def fit(stage: Stage[B], seed: int, checkpoints: Path, fingerprint: str) -> None:
     """Train in rounds, from the checkpoint if it has this fingerprint. The result is the same either way."""
     path = checkpoints / f"{stage.name}-{fingerprint[:16]}.pt"

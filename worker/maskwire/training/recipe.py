@@ -66,7 +66,7 @@ class LargeSchedule(Schedule):
 class IdentifierSchedule(Section):
     """`other` is a file of messages with a `lang` key, in languages that the model does not read."""
 
-    examples: PositiveInt = 50_000
+    examples: PositiveInt
     other: str | None = None
     held_out: float = Field(default=0.0, ge=0, lt=1)
 
@@ -151,7 +151,7 @@ class Recipe(Section):
     label_map: dict[str, str] = Field(default_factory=dict)
     large: LargeSchedule | None = None
     small: SmallSchedule | None = None
-    identifier: IdentifierSchedule = IdentifierSchedule()
+    identifier: IdentifierSchedule | None = None
     flair: FlairNetwork | None = None
     domain: Domain = Domain()
     decisions: Decisions = Decisions()

@@ -82,10 +82,11 @@ def _classify(text: str, groups: list[Group], regions: Sequence[str]) -> Iterato
         for gap_start, gap_end in zip(edges[::2], edges[1::2], strict=True):
             if rest := [group.span() for group in _GROUP.finditer(text, gap_start, gap_end)]:
                 yield Span(rest[0][0], rest[-1][1], "IDENTIFIER", POSSIBLE, NET)
-    elif score := _phone_score("+" * international + written, regions):
+        return
+    extension = _EXTENSION.match(text, end)
+    if score := _phone_score("+" * international + written, regions) or (POSSIBLE if extension else 0):
         start -= international
         start -= text[start - 1 : start] == "(" and ")" in written
-        extension = _EXTENSION.match(text, end)
         yield Span(start, extension.end() if extension else end, "PHONE", score, "phone")
     elif len(groups) == 1 or not all(text[group_end - 2 : group_end] in ("00", "99") for _, group_end in groups):
         yield Span(start, end, "IDENTIFIER", POSSIBLE, NET)

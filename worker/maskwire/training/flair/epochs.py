@@ -20,6 +20,7 @@ from maskwire.evaluation.conlleval import score
 from maskwire.support.terminal import progress_bar
 from maskwire.training.flair.network import predict, summed_loss
 from maskwire.training.flair.passages import Passage
+from maskwire.training.loop import in_bfloat16
 from maskwire.training.recipe import FlairNetwork
 
 log = logging.getLogger(__name__)
@@ -113,7 +114,7 @@ class Trainer:
                 share = self._share_of_rate(epoch + (history.step + 0.5) / len(batches))
                 for group, peak in zip(self._optimizer.param_groups, self._peaks, strict=True):
                     group["lr"] = peak * share
-                with torch.autocast(flair.device.type, torch.bfloat16, self._settings.mixed_precision):
+                with in_bfloat16(flair.device, self._settings.mixed_precision):
                     loss = summed_loss(self._tagger, batch) / self._settings.batch_size
                 if not loss.isfinite():
                     raise SetupError("training diverged; lower the recipe's learning_rate")

@@ -34,7 +34,7 @@ _PIECE_SPREAD = 0.5
 
 @dataclass
 class Model:
-    """All that a model folder holds. `identifier` is None in format 1, and before it has been trained."""
+    """All that a model folder holds. Without an `identifier`, it is served with the shipped one."""
 
     encoder: Encoder
     large: Network

@@ -25,7 +25,7 @@ class Folders(NamedTuple):
 def train_native(
     recipe: Recipe, large: LargeSchedule, small: SmallSchedule, folders: Folders, device: torch.device
 ) -> None:
-    """A fine-tuned model keeps the format, the vocabulary and the language identifier that it started with."""
+    """A fine-tuned model keeps its format and vocabulary, and its language identifier unless the recipe has one."""
     seed, checkpoints = recipe.seed, folders.checkpoints
     mixture = Mixture(recipe, folders.data)
     torch.manual_seed(seed)
@@ -33,7 +33,7 @@ def train_native(
     model = starting_model(recipe.start_from, mixture, large, small)
     fit(large_stage(model, mixture, large, device), seed, checkpoints, _fingerprint(start, large))
     fit(small_stage(model, mixture, small, device), seed, checkpoints, _fingerprint(start, large, small))
-    if model.encoder.format > 1 and not model.identifier:
+    if recipe.identifier:
         identifier, stage = identifier_stage(mixture, model.encoder.lexicon, recipe.identifier, folders.data, seed)
         fit(stage, seed, checkpoints, _fingerprint(start, recipe.identifier))
         model.identifier = (identifier.names, quantized(identifier))

@@ -13,7 +13,7 @@ from maskwire.detect.taggers.encoding import WINDOW, Encoded
 from maskwire.detect.taggers.networks import Network, to_scores
 from maskwire.detect.taggers.protocol import COLUMNS, Floats
 from maskwire.detect.taggers.windows import TokenBudget, Window, padded_rows, text_windows
-from maskwire.training.loop import ROUND, Stage
+from maskwire.training.loop import ROUND, Stage, in_bfloat16
 from maskwire.training.mixture import Mixture
 from maskwire.training.native.dropout import drop_pieces, drop_words
 from maskwire.training.native.pretrained import Model
@@ -94,9 +94,7 @@ def _teach(teacher: Network, device: torch.device, encoded: Encoded) -> Floats:
 
 
 def _forward_fast(network: Network, rows: Tensor, lengths: Tensor) -> Tensor:
-    """In bfloat16 where the hardware has it. Emulated, it is slower than full precision."""
-    native = torch.cuda.is_bf16_supported() if rows.is_cuda else torch.cpu._is_avx512_bf16_supported()
-    with torch.autocast(rows.device.type, torch.bfloat16, enabled=native):
+    with in_bfloat16(rows.device):
         logits: Tensor = network(rows, lengths)
     return logits
 
