@@ -37,7 +37,7 @@ def tiny(tmp_path_factory):
     BertTokenizerFast(str(folder / "vocab.txt")).save_pretrained(folder)
     BertModel(BertConfig(58, 32, 1, 2, 64)).save_pretrained(folder)
     schedule = {"examples": 900, "learning_rate": 5e-3, "batch_tokens": 200}
-    small = schedule | {"width": 16, "units": 16, "distilled": 100, "learning_rate": 2e-2}
+    small = schedule | {"width": 64, "units": 32, "distilled": 100, "learning_rate": 2e-2}
     return Recipe(
         start_from=str(folder),
         sources=[{"name": "tiny", "vary": False}],
