@@ -59,6 +59,9 @@ check-in.it was slow, so.top up
 ask «USERNAME:u/night_heron» if u/your mum can
 «EMAIL:ana punto gil arroba correo punto es» o «EMAIL:jan małpa poczta kropka pl», «EMAIL:ира собака почта точка ру»
 we meet at some point in town
+Total 1500 - use your code at checkout. MR TAN, BILL 2025. Flipkart Big Billion final 1499
+Item «IDENTIFIER:20481934» x 2, «IDENTIFIER:612 345 678» kr
+Ihre TAN: «SECRET:440912»
 tu código es «SECRET:4821», Ihr Bestätigungscode lautet «SECRET:771204», Twój kod: «SECRET:90412»
 ВАШ КОД «SECRET:5512»
 «SECRET:730194» é o seu código. ŞİFRENİZ «SECRET:8841»

@@ -79,6 +79,7 @@ FOREIGN = [
     "Дякую, я зателефоную тобі ввечері",
     "Bună, mâine nu pot ajunge la timp",
     "Kiitos viestistä",
+    "Your parcel has shipped and will be with you soon. Please reply to confirm the delivery. माझे नाव प्रकाश आहे",
     "سلام، بسته من هنوز نرسیده است",
 ]
 KNOWN_FAULTS = {"iban": pytest.mark.xfail(reason='the model masks "noon"', strict=True)}
@@ -122,7 +123,7 @@ def test_an_unknown_language_does_not_pass_as_clean(masker, text, case):
     "text", ["Txn:Debit Ac:XX1234 Amt:NGN5,000.00 Des:POS Avl Bal:NGN12,000", "Int.Pd 40 TDS 4 Avl Bal 90"]
 )
 def test_abbreviations_are_no_unknown_language(shipped, text):
-    assert shipped.tag([text])[0].foreign == 0
+    assert not shipped.tag([text])[0].foreign
 
 
 @pytest.mark.parametrize("text", ["שלום, דנה", "Γεια σου Νίκο", "Όλγα"])
@@ -133,6 +134,11 @@ def test_guesses_do_not_make_an_unknown_script_readable(masker, text):
 def test_only_a_text_with_no_readable_word_is_without_risk(masker):
     plain, masked = masker.detect(["and then at that", "ola@example.org"])
     assert (plain.risk > 0, masked.risk) == (True, 0)
+
+
+@pytest.mark.parametrize("event", [{"пин": 4821}, {"पिन": 4821}, {"الاسم": "أمل"}])
+def test_a_field_whose_name_the_policy_cannot_read_makes_the_event_unsure(masker, event):
+    assert masker.mask([Input(event)])[0].risk == 1
 
 
 def test_ordinary_field_names_and_enum_values_are_left_alone(masker):

@@ -84,6 +84,10 @@ def test_calibrate_prints_settings_that_load(tmp_path):
     (tmp_path / "config.toml").write_text(maskwire("calibrate", tmp_path / "data.jsonl", "--review-budget", 0.1).stdout)
     result = maskwire("evaluate", tmp_path / "data.jsonl", "--config", tmp_path / "config.toml")
     assert [line.split()[1] for line in result.stdout.splitlines() if line.split()[:1] == ["review"]] == ["0.100"]
+    texts += ["Γεια σου κόσμε"] * 10
+    (tmp_path / "more.jsonl").write_text("\n".join(json.dumps({"text": text, "spans": []}) for text in texts))
+    over_budget = maskwire("calibrate", tmp_path / "more.jsonl", "--review-budget", 0.1).stdout
+    assert (tomllib.loads(over_budget)["unsure"]["threshold"] < 1, "held: 18.18%" in over_budget) == (True, True)
     refused = maskwire("calibrate", tmp_path / "data.jsonl", "--leak-rate", 0.001)
     assert (refused.returncode, refused.stdout, "too small" in refused.stderr) == (1, "", True)
 

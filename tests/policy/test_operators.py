@@ -164,6 +164,11 @@ def test_a_name_with_vowel_signs_keeps_what_the_first_release_gave_it(kind, name
     assert rewriter.text(name, [Span(0, len(name), "PERSON")]) == stored
 
 
+def test_names_that_differ_in_their_vowel_signs_get_their_own_numbers():
+    rewriter = Rewriter({"PERSON": Operator(kind="numbered")}, Pseudonyms(b"s"), [], b"")
+    assert rewriter.text("राम रीमा", [Span(0, 3, "PERSON"), Span(4, 8, "PERSON")]) == "<PERSON_1> <PERSON_2>"
+
+
 VALUES = st.one_of(
     st.text(min_size=4),
     st.emails(),

@@ -10,6 +10,7 @@ from transformers import BertConfig, BertModel, BertTokenizerFast
 
 from helpers import maskwire
 from maskwire import Anonymizer
+from maskwire.core.errors import SetupError
 from maskwire.training import loop
 from maskwire.training.recipe import Recipe, load_recipe
 from maskwire.training.train import train
@@ -94,6 +95,12 @@ def test_a_trained_identifier_tells_the_recipes_language_from_others(data, tiny,
     train(recipe, data, tmp_path / "model", "cpu")
     tag = Anonymizer(model=str(tmp_path / "model"), device="cpu").tag
     assert [tag(text).language for text in ("tell Kim the blorp now", "kan du hente mig i morgen")] == ["en", "other"]
+
+
+def test_a_language_that_no_identifier_would_know_is_refused_before_training(tiny, tmp_path):
+    (tmp_path / "data.jsonl").write_text(json.dumps({"text": "hi there", "spans": [], "lang": "en-US"}))
+    with pytest.raises(SetupError, match="does not know the language en-US"):
+        train(tiny, tmp_path / "data.jsonl", tmp_path / "model", "cpu")
 
 
 def test_a_folder_of_format_1_still_tags_and_can_be_fine_tuned(data, tiny, tmp_path):

@@ -33,6 +33,8 @@ from maskwire.support.extras import needs_extra
 
 Repeated = tuple[str, ...]
 _REVIEW_BUDGET = 0.02
+# A text that the tagger cannot read has risk 1, and is held whatever the budget.
+_HIGHEST_THRESHOLD = 0.999
 _label_map = option("--map", "labels", multiple=True, help="THEIRS=OURS, for a label in the data. Repeatable.")
 
 
@@ -98,13 +100,14 @@ def calibrate(
         judged = judge_all(Masker.load(settings), examples)
         point = for_review_budget(judged, budget)
     print(f"# On {len(judged)} messages, with 95% intervals:")
-    figures = shares(judged, point.threshold)
+    threshold = min(point.threshold, _HIGHEST_THRESHOLD)
+    figures = shares(judged, threshold)
     for name, key in (("held", "review"), ("published that leak", "leak"), ("plain words masked", "over_masked")):
         low, high = figures[key].interval
         print(f"#   {name}: {figures[key].value or 0:.2%} ({low:.2%} to {high:.2%})")
     if mask_threshold:
         print(f"[detect]\nmask_threshold = {mask_threshold!r}\n")
-    print(f"[unsure]\nthreshold = {point.threshold!r}")
+    print(f"[unsure]\nthreshold = {threshold!r}")
 
 
 @command()

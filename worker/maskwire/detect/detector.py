@@ -10,7 +10,7 @@ from maskwire.core.spans import MODEL, Span, coverage, merge
 from maskwire.detect.decode import NAME_PARTICLES, decode
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.patterns import CustomPattern
-from maskwire.detect.risk import DOUBT, UNREADABLE, Doubt, assess, unknown_script, wholly_unknown
+from maskwire.detect.risk import assess, unknown_script, unreadable, wholly_unknown
 from maskwire.detect.rules import find_by_rules
 from maskwire.detect.rules.digits import NET
 from maskwire.detect.rules.rule import CERTAIN, POSSIBLE
@@ -56,6 +56,8 @@ class Detector:
         self._kept_columns = [CLASSES.index(label) for label in PERSONAL if label in kept]
         self._regions = settings.phone_regions
         self._scripts = frozenset(script.upper() for script in settings.scripts or calibration.scripts)
+        # The model can read `пин`, but nothing says that the number under such a name is a secret.
+        self._field_scripts = self._scripts if settings.scripts else frozenset(["LATIN"])
         self._patterns = [CustomPattern(pattern) for pattern in settings.patterns]
         self._allowed = Terms("allow-list", _listed("ALLOWED", settings.allow, settings.allow_file))
         labels = sorted({*settings.deny, *settings.deny_files})
@@ -104,7 +106,8 @@ class Detector:
                 terms.add(value, label)
         return terms
 
-    def finish(self, draft: Draft, mentions: Terms) -> Detection:
+    def finish(self, draft: Draft, mentions: Terms, names_field: bool = False) -> Detection:
+        scripts = self._field_scripts if names_field else self._scripts
         normalized, tokens, spans = draft
         text = normalized.text
         allowed = list(self._allowed.find(text, CERTAIN)) if self._allowed else []
@@ -113,15 +116,15 @@ class Detector:
             spans = merge([*spans, *(s for s in mentions.find(text, POSSIBLE) if not _is_covered(text, s, settled))])
         hidden = coverage([*spans, *allowed], len(text))
         explained = coverage([*(span for span in spans if not span.is_doubt), *allowed], len(text))
-        if tokens.foreign or wholly_unknown(text, self._scripts):
+        if tokens.foreign or wholly_unknown(text, scripts):
             # What the model finds in a text that it cannot read is a guess, and explains nothing.
             explained = coverage([*(span for span in spans if span.source != MODEL), *allowed], len(text))
         language = tokens.language
-        if unknown_script(text, explained, self._scripts):
+        if unknown_script(text, explained, scripts):
             language = OTHER_LANGUAGE
-            doubt = Doubt(1.0, [Span(0, len(text), UNREADABLE, 1.0, DOUBT)])
+            doubt = unreadable(text)
             # The model has doubts about every such word, which would only be in a reviewer's way.
-            spans = [s for s in spans if not (s.is_doubt and wholly_unknown(text[s.start : s.end], self._scripts))]
+            spans = [s for s in spans if not (s.is_doubt and wholly_unknown(text[s.start : s.end], scripts))]
         else:
             doubt = assess(text, tokens, hidden, explained, self._kept_columns, self._calibration)
         if normalized.unchanged:

@@ -51,9 +51,13 @@ def assess(
     if not any(explained.find(0, *word.span()) >= 0 for word in ALNUM_RUN.finditer(text)):
         return Doubt(risk, spans)
     if tokens.foreign:
-        risk = 1 - (1 - risk) * (1 - tokens.foreign)
-        spans = [Span(0, len(text), UNREADABLE, tokens.foreign, DOUBT)]
+        return unreadable(text)
     return Doubt(max(risk, _LEAST_RISK), spans)
+
+
+def unreadable(text: str) -> Doubt:
+    """Gives the doubt about a text that the tagger cannot read, which no threshold under 1 lets pass."""
+    return Doubt(1.0, [Span(0, len(text), UNREADABLE, 1.0, DOUBT)])
 
 
 def unknown_script(text: str, hidden: bytearray, scripts: Collection[str]) -> bool:

@@ -17,7 +17,7 @@ from maskwire.support.intervals import Z
 # With fewer events than this, a share is known to no better than a factor of two.
 FEWEST_EVENTS = 10
 _MOST_USEFUL_REVIEW = 0.5
-MASK_THRESHOLDS = (0.002, 0.003, 0.005, 0.007, 0.01, 0.015, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3)
+MASK_THRESHOLDS = (0.002, 0.003, 0.005, 0.007, 0.01, 0.015, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2)
 # The same messages, judged at each mask threshold.
 Sweep = Mapping[float, Sequence[Judged]]
 

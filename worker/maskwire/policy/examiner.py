@@ -78,7 +78,7 @@ class Examiner:
             prose = [(text, next(drafts)) for text in plan.texts if text.kind is Kind.PROSE]
             mentions = self._detector.mentions((draft for _, draft in prose), _known_values(plan))
             for text, draft in prose:
-                text.detection = self._detector.finish(draft, mentions)
+                text.detection = self._detector.finish(draft, mentions, text.names_field)
             for text in plan.texts:
                 if text.kind is not Kind.PROSE:
                     text.detection = Detection(

@@ -86,8 +86,8 @@ class Rewriter:
         placeholder = f"<{label}>" if operator.text is None else operator.text
         if operator.kind in ("placeholder", "remove"):
             return "" if operator.kind == "remove" else placeholder
-        # Pseudonyms and surrogates are a stored format, which leaves the vowel signs out.
-        plain = Normalized(original, 2 * len(original) + 1000, vowel_signs=False).text
+        # Pseudonyms and surrogates are a stored format, which leaves Devanagari's vowel signs out.
+        plain = Normalized(original, 2 * len(original) + 1000, vowel_signs=operator.kind == "numbered").text
         identity = self._pseudonyms.canonical(plain.casefold() if label in _CASELESS else plain)
         if operator.kind == "numbered":
             numbers = self._numbers.setdefault(label, {})

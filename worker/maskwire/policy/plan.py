@@ -51,6 +51,7 @@ class Text:
     path: str
     normalized: Normalized | None = None
     detection: Detection = dataclasses.field(default_factory=lambda: Detection([], 0.0, []))
+    names_field: bool = False
 
 
 @dataclass(slots=True, repr=False)
@@ -148,7 +149,9 @@ class Plan:
             return self._text(written, Kind.KEY, path)
         if not isinstance(key, str) or shapes.is_opaque_id(written) or shapes.NUMBER.fullmatch(written):
             return self._whole(key, None, PSEUDONYM, path)
-        return self._text(written, Kind.PROSE, path)
+        text = self._text(written, Kind.PROSE, path)
+        text.names_field = True
+        return text
 
     def _leaf(self, value: Any, field: Field, depth: int) -> Any:
         if isinstance(value, Prose):

@@ -58,9 +58,9 @@ class Schedule(Section):
 class LargeSchedule(Schedule):
     """A model from Hugging Face is cut to its first `layers`, and to `pieces` word pieces of `rank` numbers each."""
 
-    layers: PositiveInt = 8
+    layers: PositiveInt | None = None
     pieces: PositiveInt = 80_000
-    rank: PositiveInt = 256
+    rank: PositiveInt | None = None
 
 
 class IdentifierSchedule(Section):

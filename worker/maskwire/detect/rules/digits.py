@@ -26,7 +26,7 @@ _QUANTITY = re.compile(
     rf"(?i)(?:{_CURRENCY})[.:]? ?[1-9]\d{{0,8}}+(?:[,.]\d{{2,3}}(?!\d)| \d00(?!\d)){{0,5}}+(?!\d)"
     rf"|(?<![\d+])(?<!\d[-.])(?:[1-9]\d{{0,8}}+(?:\.\d{{1,2}}+(?!\d|[-.]\d)|(?:\.\d{{1,6}})? ?(?:{_UNITS})\b|/-)"
     r"|[1-9]\d{0,2}(?:(?:,\d{2,3}){0,4},\d{3}(?:\.\d\d)?|(?:\.\d{3}){1,3},\d\d)(?!\d|,\d)"
-    rf"|(?<!\d )[1-9]\d{{0,2}}(?:[ .]\d{{3}}){{1,2}}(?:[.,]\d\d)? ?(?:[€₽₺](?! ?\d)|(?:eur|{CURRENCIES})\b(?!\.? ?\d))"
+    rf"|(?<!\d )(?!\d{{3}}.\d{{3}}.\d(?!00))[1-9]\d{{0,2}}(?:[ .]\d{{3}}){{1,2}}(?:[.,]\d\d)? ?(?:[€₽₺](?! ?\d)|(?:eur|{CURRENCIES})\b(?!\.? ?\d))"
     r"|\d\.\d{3,16}+(?![-.]?\d)|(?:19|20)\d\d ?- ?20\d\d(?!-?\d))"
 )
 _RUN = re.compile(r"\d++(?:(?:[-./_·]|[-.)]?\s{1,4}+[-(]? ?|[()])\d++)*+")
@@ -84,7 +84,9 @@ def _classify(text: str, groups: list[Group], regions: Sequence[str]) -> Iterato
                 yield Span(rest[0][0], rest[-1][1], "IDENTIFIER", POSSIBLE, NET)
         return
     extension = _EXTENSION.match(text, end)
-    if score := _phone_score("+" * international + written, regions) or (POSSIBLE if extension else 0):
+    if score := _phone_score("+" * international + written, regions) or (
+        POSSIBLE if extension and len(groups) > 2 else 0
+    ):
         start -= international
         start -= text[start - 1 : start] == "(" and ")" in written
         yield Span(start, extension.end() if extension else end, "PHONE", score, "phone")

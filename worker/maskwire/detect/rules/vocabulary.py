@@ -62,7 +62,7 @@ shunya ek do teen char chaar paanch panch chhe che saat aath nau
 """)
 
 CODE_CUES = (
-    r"c[oó]digo(?! postal| de (?:error|erro))|clave|codice(?! (?:postale|errore))|(?-i:m?TAN)"
+    r"c[oó]digo(?! postal| de (?:error|erro))|clave|codice(?! (?:postale|errore))|mtan|(?-i:TAN)(?=:| lautet)"
     r"|(?:best[äa]tigungs|sicherheits|verifizierungs|einmal|anmelde|aktivierungs|freischalt"
     r"|verificatie|beveiligings|inlog|bevestigings)code"
     r"|(?:engångs|verifierings|säkerhets|bekräftelse)?kod(?:en)?(?! pocztowy)|kodu(?:nuz)?|[şs]ifre(?:n|niz|m)?"
@@ -75,15 +75,15 @@ PASSWORDS = (
     r"|[şs]ifre(?:n|niz|m|si)?|kata sandi|пароль|كلمة (?:السر|المرور)|पासवर्ड|password"
 )
 PASSWORD_HINTS = "contrase|senha|pass|mdp|kennwort|wachtwoord|senord|hasło|haslo|fre|sandi|пароль|كلمة|पासवर्ड"
-IS = "es|é|e|è|est|c'est|ist|lautet|is|är|to|adalah|это|-|هي|है|hai"
+IS = "es|é|è|est|c'est|ist|lautet|is|är|to|adalah|это|هي|है|hai"
 
 AT_SIGNS = "arroba|arobase|ät|klammeraffe|chiocciola|apenstaartje|snabel-a|małpa|malpa|собака"
 # French `point` is left out, since English has `at some point in`.
 DOTS = "punto|ponto|punkt|punt|kropka|nokta|titik|точка"
 
-CARDS = r"tarjeta|cart[aãe]o?|kaart|kort(?:et)?|kart\w{0,6}|карт\w{1,2}|بطاق\w{1,2}|कार्ड"
+CARDS = r"\b(?:tarjeta|cart[aãe]o?|kaart|kort(?:et)?|(?:kredit)?kart\w{1,6}|карт\w{1,2})|بطاق\w{1,2}|कार्ड"
 ENDING_IN = (
-    r"termin\w{1,5} (?:en|em|par|con|in)|final(?: de)?|ende[nt]d? auf|endziffern?|eindig\w{1,3} op|slutar på"
+    r"termin\w{1,5} (?:en|em|par|con|in)|(?:(?<=cart[ãa]o )|(?<=tarjeta )|(?<=com ))final|ende[nt]d? auf|endziffern?|eindig\w{1,3} op|slutar på"
     r"|końcówk\w|(?:ber)?akhiran|المنتهية بـ?"
 )
 ENDING_HINTS = "termin|final|ende|endz|eindig|slutar|końcówk|akhiran|المنتهية"

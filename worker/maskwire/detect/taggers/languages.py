@@ -22,18 +22,27 @@ ANY_LANGUAGE = "any"
 SEQUENCES = 2**17
 # The first rows of the table stand for how common the word is in the model's own languages.
 COMMONNESS_ROWS = 4
-_ADDRESS_OR_CODE = re.compile(r"[\d@_]|://|www\.|\.com|\.\w\w/")
+_ADDRESS_OR_CODE = re.compile(r"(?<!\S)\S*?(?:[\d@_]|://|www\.|\.com|\.\w\w/)\S*+")
+_FIRST_NON_LATIN = "\u0370"
 _LONGEST_WORD = 24
-_LONGEST_TOKEN = 60
 _CACHE_SIZE = 100_000
 _LIKELY = 0.5
 # Added to the count of words before the sum is divided by it, so that a short text gives a weak signal.
 SHORT_TEXT = 2
 
 
-def telling_words(token: str) -> list[str]:
-    """Gives the words in a run of characters without a space. Links, handles and codes belong to no language."""
-    return [] if _ADDRESS_OR_CODE.search(token) else LETTER_RUN.findall(token.replace("İ", "i").lower())
+def telling_words(text: str) -> list[str]:
+    """Gives the words that say something of a text's language. Links, handles and codes belong to none."""
+    return LETTER_RUN.findall(_ADDRESS_OR_CODE.sub("", text).replace("İ", "i").lower())
+
+
+def _beside_latin(text: str) -> str:
+    """The words in other scripts, if the text has several of those and Latin ones too."""
+    if text.isascii():
+        return ""
+    words = telling_words(text)
+    others = [word for word in words if word[0] >= _FIRST_NON_LATIN]
+    return " ".join(others) if 1 < len(others) < len(words) else ""
 
 
 def word_rows(word: str, lexicon: Lexicon) -> list[int]:
@@ -59,21 +68,31 @@ class LanguageIdentifier:
         self._names = names
         self._readable = np.array([name in (*known, UNDETERMINED) or ANY_LANGUAGE in known for name in names])
         self._width = weights["table.weight"].shape[1]
-        self._cached_vectors = lru_cache(_CACHE_SIZE)(self._vectors)
+        self._cached_vector = lru_cache(_CACHE_SIZE)(self._vector)
 
     def mark(self, texts: Sequence[str], scored: Sequence[list[ScoredWord]]) -> list[TokenScores]:
         """Adds each text's language to its scored words."""
+        languages = self._languages(texts)
+        # A sentence in another script would be outweighed by a longer one in Latin letters.
+        mixed = {index: part for index, text in enumerate(texts) if (part := _beside_latin(text))}
+        for index, language in zip(mixed, self._languages(list(mixed.values())), strict=True):
+            if language == OTHER_LANGUAGE:
+                languages[index] = language
+        return list(map(TokenScores, scored, languages))
+
+    def _languages(self, texts: Sequence[str]) -> list[str]:
+        if not texts:
+            return []
         chances = self.chances(texts)
-        foreign = chances[:, ~self._readable].sum(axis=1).clip(max=1).tolist()
+        foreign = (chances[:, ~self._readable].sum(axis=1) > _LIKELY).tolist()
         likeliest = (chances * self._readable).argmax(axis=1).tolist()
-        return [
-            TokenScores(words, chance, OTHER_LANGUAGE) if chance > _LIKELY else TokenScores(words, 0, self._names[best])
-            for words, chance, best in zip(scored, foreign, likeliest, strict=True)
-        ]
+        return [OTHER_LANGUAGE if other else self._names[best] for other, best in zip(foreign, likeliest, strict=True)]
 
     def chances(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Gives, for each text, the probability of each of `names`."""
-        joined = [b"".join([self._cached_vectors(token[:_LONGEST_TOKEN]) for token in text.split()]) for text in texts]
+        joined = [
+            b"".join([self._cached_vector(word[:_LONGEST_WORD]) for word in telling_words(text)]) for text in texts
+        ]
         counts = np.array([len(vectors) // (4 * self._width) for vectors in joined], np.intp)
         rows = np.frombuffer(b"".join(joined), np.float32).reshape(-1, self._width)
         sums = np.zeros((len(texts), self._width), np.float32)
@@ -87,10 +106,8 @@ class LanguageIdentifier:
         chances: NDArray[np.float32] = odds / odds.sum(axis=1, keepdims=True)
         return chances
 
-    def _vectors(self, token: str) -> bytes:
-        vectors = []
-        for word in telling_words(token):
-            rows = word_rows(word, self._lexicon)
-            values = self._weights["table.weight"][rows] * self._weights["table.weight.scale"][rows]
-            vectors.append((values[0] + values[1:].sum(axis=0) / np.float32(len(rows) - 1) ** 0.5).tobytes())
-        return b"".join(vectors)
+    def _vector(self, word: str) -> bytes:
+        rows = word_rows(word, self._lexicon)
+        values = self._weights["table.weight"][rows] * self._weights["table.weight.scale"][rows]
+        vector: NDArray[np.float32] = values[0] + values[1:].sum(axis=0) / np.float32(len(rows) - 1) ** 0.5
+        return vector.tobytes()

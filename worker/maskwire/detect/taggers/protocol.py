@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from maskwire.core.labels import CLASSES, PERSONAL_COLUMNS, UNDETERMINED
+from maskwire.core.labels import CLASSES, OTHER_LANGUAGE, PERSONAL_COLUMNS, UNDETERMINED
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int32]
@@ -35,11 +35,15 @@ _new_word = partial(tuple.__new__, ScoredWord)
 
 
 class TokenScores(NamedTuple):
-    """The words that may be part of an entity, the chance that the tagger cannot read the text, and its language."""
+    """The words that may be part of an entity, and the text's language."""
 
     words: list[ScoredWord]
-    foreign: float = 0.0
     language: str = UNDETERMINED
+
+    @property
+    def foreign(self) -> bool:
+        """Whether the tagger cannot read the text."""
+        return self.language == OTHER_LANGUAGE
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ from maskwire.training.native.export import write_manifest
 from maskwire.training.recipe import Decisions
 
 log = logging.getLogger(__name__)
-# A text in an unknown language has a risk over this, and must be held whatever the budget.
+# What is more likely to leak than not is held, whatever the budget.
 _HIGHEST_REVIEW_THRESHOLD = 0.5
 
 

@@ -114,7 +114,7 @@ def _typed(dice: Dice, text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    return [word for token in Normalized(text).text.split() for word in telling_words(token)]
+    return telling_words(Normalized(text).text)
 
 
 def _some(dice: Dice, words: list[str], fewest: int) -> list[str]:

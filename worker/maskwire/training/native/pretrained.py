@@ -68,7 +68,8 @@ def _from_bert(name: str, mixture: Mixture, schedule: LargeSchedule, small_sched
     texts, languages = list(mixture.texts()), mixture.languages()
     sample = [example.text for example in (*texts, *mixture.draw("vocabulary", len(texts) // 8))]
     kept, vocabulary = pruned_vocabulary(tokenizer, sample, schedule.pieces)
-    layers, rank = min(schedule.layers, config.num_hidden_layers), min(schedule.rank, config.hidden_size, len(kept))
+    layers = min(schedule.layers or config.num_hidden_layers, config.num_hidden_layers)
+    rank = min(schedule.rank or config.hidden_size, config.hidden_size, len(kept))
     large = Large(len(kept), config.hidden_size, layers, config.num_attention_heads, config.intermediate_size, rank)
     pieces = weights["embeddings.word_embeddings.weight"]
     copied = _factored(pieces[kept], rank) | _layers(weights, layers)

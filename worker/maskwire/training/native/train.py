@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import torch
 
+from maskwire.core.errors import SetupError
+from maskwire.detect.taggers.folder import ModelFolder
+from maskwire.support.resources import SHIPPED_MODEL
 from maskwire.training.loop import fit
 from maskwire.training.mixture import Mixture
 from maskwire.training.native.calibration import calibrate_folder
@@ -31,6 +34,8 @@ def train_native(
     torch.manual_seed(seed)
     start = (seed, recipe.start_from, mixture.fingerprint())
     model = starting_model(recipe.start_from, mixture, large, small)
+    if not (recipe.identifier or model.identifier):
+        _check_identifiable(model.languages)
     fit(large_stage(model, mixture, large, device), seed, checkpoints, _fingerprint(start, large))
     fit(small_stage(model, mixture, small, device), seed, checkpoints, _fingerprint(start, large, small))
     if recipe.identifier:
@@ -41,6 +46,14 @@ def train_native(
         model.escalate_threshold = recipe.decisions.escalate_threshold
     write_model(model, folders.output)
     calibrate_folder(folders.output, mixture.held_out, recipe.decisions)
+
+
+def _check_identifiable(languages: list[str]) -> None:
+    if unknown := sorted(set(languages) - set(ModelFolder(SHIPPED_MODEL).identified_languages)):
+        raise SetupError(
+            f'the shipped identifier does not know the language {unknown[0]}; change the messages\' "lang" to a '
+            "two-letter code that it knows, or add [identifier] to the recipe"
+        )
 
 
 def _fingerprint(*settings: object) -> str:
