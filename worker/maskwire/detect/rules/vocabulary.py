@@ -83,8 +83,8 @@ DOTS = "punto|ponto|punkt|punt|kropka|nokta|titik|точка"
 
 CARDS = r"\b(?:tarjeta|cart[aãe]o?|kaart|kort(?:et)?|(?:kredit)?kart\w{1,6}|карт\w{1,2})|بطاق\w{1,2}|कार्ड"
 ENDING_IN = (
-    r"termin\w{1,5} (?:en|em|par|con|in)|(?:(?<=cart[ãa]o )|(?<=tarjeta )|(?<=com ))final|ende[nt]d? auf|endziffern?|eindig\w{1,3} op|slutar på"
-    r"|końcówk\w|(?:ber)?akhiran|المنتهية بـ?"
+    r"termin\w{1,5} (?:en|em|par|con|in)|(?:(?<=cart[ãa]o )|(?<=tarjeta )|(?<=com ))final|ende[nt]d? auf|endziffern?"
+    r"|eindig\w{1,3} op|slutar på|końcówk\w|(?:ber)?akhiran|المنتهية بـ?"
 )
 ENDING_HINTS = "termin|final|ende|endz|eindig|slutar|końcówk|akhiran|المنتهية"
 
