@@ -23,7 +23,7 @@ from maskwire.evaluation.figures import judge, shares
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from brokers import broker_address
 
-CONTENDERS = ("default", "accurate", "presidio", "flair", "pass-through")
+CONTENDERS = ("default", "fast", "accurate", "presidio", "flair", "pass-through")
 PARTS = ("speed", "length", "memory")
 WARM_UP = 500
 FLAIR_MESSAGES = 64
@@ -85,7 +85,7 @@ def compare(address, data, names, repeats):
     for name, figures in results.items():
         if "presidio" in results:
             figures["x_presidio"] = figures["per_core_s"] / results["presidio"]["per_core_s"]
-        if name in ("default", "accurate", "presidio"):
+        if name in ("default", "fast", "accurate", "presidio"):
             figures |= quality(name, data)
     return results
 

@@ -20,7 +20,7 @@ ENVIRONMENT = os.environ | {"MASKWIRE_SECRET": "a secret for benchmarks only", "
 
 
 def command_of(name, verb):
-    if name in ("default", "accurate"):
+    if name in ("default", "fast", "accurate"):
         return [sys.executable, "-m", "maskwire", verb, "--profile", name, "--device", "cpu"]
     return [sys.executable, PEERS, name, verb]
 

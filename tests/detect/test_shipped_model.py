@@ -4,8 +4,13 @@ import re
 
 import pytest
 
+from maskwire.evaluation.figures import judge_all, shares
 from maskwire.pipeline.masker import Input, Masker
 from maskwire.settings.model import Settings
+from maskwire.support.resources import MODELS
+from maskwire.training.generator.dice import Dice
+from maskwire.training.generator.lists import Lists
+from maskwire.training.generator.messages import Generator, read_wordings
 
 # In each case the marked text must be hidden. Unmarked words must stay.
 FAULTS = {
@@ -139,6 +144,18 @@ def test_only_a_text_with_no_readable_word_is_without_risk(masker):
 @pytest.mark.parametrize("event", [{"пин": 4821}, {"पिन": 4821}, {"الاسم": "أمل"}])
 def test_a_field_whose_name_the_policy_cannot_read_makes_the_event_unsure(masker, event):
     assert masker.mask([Input(event)])[0].risk == 1
+
+
+@pytest.mark.parametrize(
+    ("languages", "floor", "ceiling"), [(["en"], 0.98, 0.04), (sorted(set(KNOWN_LANGUAGES.values())), 0.97, 0.06)]
+)
+def test_coverage_has_a_floor_and_over_masking_a_ceiling(masker, languages, floor, ceiling):
+    generator = Generator(Dice(1), Lists())
+    written = [w for language in languages for w in read_wordings(MODELS / "held-out", language, f"{language}.txt")]
+    figures = shares(judge_all(masker, [generator.fill(w, noisy=False) for w in written]), masker.threshold)
+    assert figures["covered"].value >= floor
+    assert figures["over_masked"].value <= ceiling
+    assert figures["review"].value <= 0.05
 
 
 def test_ordinary_field_names_and_enum_values_are_left_alone(masker):

@@ -9,11 +9,12 @@ from maskwire.detect.taggers.protocol import BEGINS, ScoredWord
 NAME_PARTICLES = "van|von|der|den|ter|de|del|della|di|da|dos|du|la|le|al|el|bin|binti|ibn"
 _PARTICLES = re.compile(rf"(?i) (?:(?:{NAME_PARTICLES})[ -]){{1,2}}")
 _SURE = 0.5
-_PERSONAL_SHARE = 0.3
+_PERSONAL_SHARE = 0.2
 # Half of a code is as good as none, so these labels take the whole run of letters and digits.
 _CODES = ("USERNAME", "CARD", "SECRET", "IDENTIFIER")
 _REST_OF_CODE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9]+)")
 _LONGEST_GLUED = 40
+_INSIDE_VERSION = re.compile(r"\d\.\d{1,2}\.\d?")
 
 
 def decode(text: str, words: list[ScoredWord], mask_threshold: float) -> list[Span]:
@@ -27,7 +28,17 @@ def decode(text: str, words: list[ScoredWord], mask_threshold: float) -> list[Sp
             else:
                 groups.append([word])
             last = word
-    return _join_names(text, [span for group in groups if (span := _span(text, group))])
+    spans = [span for group in groups if (span := _span(text, group)) and not _is_plain(text, span)]
+    return _join_names(text, spans)
+
+
+def _is_plain(text: str, span: Span) -> bool:
+    """Whether it is a doubt about the name of a closing tag, or a date cut from the middle of a version number."""
+    if span.is_doubt:
+        return text.endswith("</", 0, span.start) and text.startswith(">", span.end)
+    return span.label in ("DATE", "TIME") and bool(
+        _INSIDE_VERSION.fullmatch(text, max(0, span.start - 2), span.end + 1)
+    )
 
 
 def likeliest_personal(scores: list[float]) -> str:

@@ -20,6 +20,8 @@ _TAGGER_BARS = {
     Kind.ENUM: (("PERSON", "LOCATION"), 0.9, 4),
     Kind.TOKEN: (("PERSON", "LOCATION", "USERNAME"), 0.6, 3),
 }
+# Most field names are in lower case, and some look like a name to a tagger that knows many languages.
+_LOWER_CASE_KEY_BAR = 0.95
 _LONGEST_KNOWN_VALUE = 200
 # Field names of JSON-LD and of log shippers, which look like handles.
 _RESERVED_NAMES = ("@id", "@type", "@context", "@class", "@timestamp", "@version", "@metadata", "@value", "@graph")
@@ -110,6 +112,8 @@ def _is_schema_word(text: str) -> bool:
 def _sure_spans(draft: Draft, kind: Kind) -> list[Span]:
     """Masking a field's name or an enum value breaks its readers, so the tagger must be sure of a name."""
     labels, least_score, shortest = _TAGGER_BARS[kind]
+    if kind is Kind.KEY and draft.normalized.text.islower():
+        least_score = _LOWER_CASE_KEY_BAR
     return [
         span
         for span in draft.spans

@@ -7,14 +7,16 @@ from typing import Protocol
 import numpy as np
 
 from maskwire.core.labels import PERSONAL_COLUMNS
-from maskwire.detect.taggers.encoding import WINDOW, Steps
+from maskwire.detect.taggers.encoding import LEXICON, WINDOW, Steps
 from maskwire.detect.taggers.folder import ModelFolder
 from maskwire.detect.taggers.languages import LanguageIdentifier
+from maskwire.detect.taggers.lexicon import FREQUENCY
 from maskwire.detect.taggers.protocol import COLUMNS, Floats, Integers, TokenScores, split_scores
 from maskwire.detect.taggers.windows import TokenBudget, Window, padded_rows, text_windows
 
 _LARGE_SHARE = 0.7
 _CONTEXT_DOUBT = 0.1
+_COMMON_WORD, _SLIGHT_DOUBT = 3 * FREQUENCY, 0.1
 
 
 class Runner(Protocol):
@@ -53,6 +55,8 @@ class NativeTagger:
         scores = self._score("small", steps, text_windows(steps.lengths, WINDOW), unscored)
         if "large" in self._runners:
             scores += _LARGE_SHARE * (self._second_opinion(encoded.steps(by_word=False), scores) - scores)
+        if self._small_by_word:
+            _clear_common_words(steps.rows, scores)
         return self._languages.mark(texts, split_scores(encoded.counts, encoded.bounds(), scores))
 
     def _second_opinion(self, steps: Steps, scores: Floats) -> Floats:
@@ -71,6 +75,12 @@ class NativeTagger:
         runner.budget.score(windows, lambda batch: runner(*padded_rows(steps.rows, batch)), into)
         self.windows_read[stage] += len(windows)
         return into[steps.first_rows]
+
+
+def _clear_common_words(rows: Integers, scores: Floats) -> None:
+    """A slight doubt about a common word that no list of names holds comes from its neighbours, and is dropped."""
+    cleared = (rows[:, LEXICON] == _COMMON_WORD) & (scores[:, 0] > 1 - _SLIGHT_DOUBT)
+    scores[cleared] = np.eye(COLUMNS, dtype=np.float32)[0]
 
 
 def _doubt(scores: Floats) -> Floats:
