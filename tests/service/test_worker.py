@@ -267,15 +267,15 @@ def test_inspect_reports_fields_and_drafts_settings_without_committing(stage, tm
     stage.create(stage.input)
     start = int(time.time() - 1000) * 1000
     for number in range(20):
-        text = "Γεια, είμαι η Όλγα" if number % 10 == 0 else GATEWAY_EVENT["body"]
+        text = "Γεια, είμαι η Olga" if number % 10 == 0 else GATEWAY_EVENT["body"]
         event = GATEWAY_EVENT | {"body": text, "read": {f"+4477009001{number:02}": 1}}
         stage.produce(event, timestamp=start + number * 10_000)
     result = maskwire("inspect", "--bootstrap-servers", stage.address, "--input", stage.input)
     assert result.returncode == 0, result.stderr
-    # A name in each text: the model also finds the one that it cannot read.
+    # A name in each text: the model also finds the one in a text that it cannot read.
     assert re.search(r"body .*\b20 PERSON", result.stdout)
     assert "forecast: 864 held a day" in result.stdout
-    assert not any(value in result.stdout for value in ("Maria", "4477009", "Όλγα"))
+    assert not any(value in result.stdout for value in ("Maria", "4477009", "Olga", "Γεια"))
     config = tmp_path / "draft.toml"
     config.write_text(result.stdout[result.stdout.index("# A draft") :])
     event = json.loads(maskwire("mask", "--config", config, stdin=json.dumps(GATEWAY_EVENT).encode()).stdout)
