@@ -99,3 +99,11 @@ def test_a_record_that_must_wait_holds_back_the_rest_of_its_partition():
 def test_a_member_without_an_id_cannot_commit():
     member = SimpleNamespace(consumer_group_metadata=lambda: b"blank", memberid=lambda: None)
     assert GroupConsumer((member, None), None).membership() is None
+
+
+@pytest.mark.parametrize("waiting", [["on_assign", "on_revoke"], ["on_assign", "", "", "on_revoke"]])
+def test_the_member_closes_only_after_the_rebalances_that_were_under_way(waiting):
+    clients, left = Clients(), list(waiting)
+    clients.member.consume = lambda *_: clients.rebalance(left.pop(0) if left else "")
+    clients.consumer.close()
+    assert (clients.member.calls[0], left, clients.member.calls[-1]) == ("unsubscribe", [], "close")

@@ -21,6 +21,7 @@ from maskwire.kafka.polling import Polled, poll
 from maskwire.support.threads import in_background
 
 log = logging.getLogger(__name__)
+_SECONDS_OF_QUIET = 0.1
 
 
 @dataclass(eq=False)
@@ -69,12 +70,19 @@ class GroupConsumer:
         self._delay = delay
         self._on_rebalance = on_rebalance
         self._assignments: dict[Partition, Assignment] = {}
+        self._rebalances = 0
 
     def subscribe(self, topics: Iterable[str]) -> None:
         self._member.subscribe([*topics], on_assign=self._on_assign, on_revoke=self._on_end, on_lost=self._on_end)
 
     def close(self) -> None:
         """Leaves the group, which blocks for as long as its coordinator does not answer."""
+        # A rebalance inside the client's `close` can hang it with the GIL held (librdkafka #4041), so those come first.
+        self._member.unsubscribe()
+        rebalances = -1
+        while self._assignments or rebalances != self._rebalances:
+            rebalances = self._rebalances
+            self._member.consume(100, _SECONDS_OF_QUIET)
         self._member.close()
         self._fetcher.close()
 
@@ -178,6 +186,7 @@ class GroupConsumer:
 
     def _report(self, change: str, changed: list[TopicPartition]) -> list[Partition]:
         partitions = sorted(Partition(partition.topic, partition.partition) for partition in changed)
+        self._rebalances += 1
         self._on_rebalance()
         log.info("%s %s", change, ", ".join(map(str, partitions)))
         return partitions
