@@ -85,7 +85,7 @@ def names(masker):
     generator, dice = Generator(Dice(0), Lists()), random.Random(0)
     written = [generator.fill(w, noisy=False) for w in read_wordings(MODELS / "wordings" / "held-out") if w.typed]
     frames = [example for example in written if [span[2] for span in example.spans].count("PERSON") == 1]
-    lexicon = ModelFolder(SHIPPED_MODEL).lexicon()
+    lexicon = ModelFolder(SHIPPED_MODEL).lexicon
     hidden = defaultdict(list)
     for region, lists in tomllib.loads(Path(__file__).with_name("names.toml").read_text("utf-8")).items():
         given, surnames = lists["given"].split(", "), lists["surnames"].split(", ")

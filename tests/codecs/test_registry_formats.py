@@ -2,13 +2,17 @@
 
 import json
 import uuid
+from contextlib import nullcontext
 from datetime import date
 
 import pytest
-from confluent_kafka.schema_registry import header_schema_id_serializer
+from confluent_kafka.schema_registry import SchemaRegistryClient, header_schema_id_serializer
+from confluent_kafka.schema_registry.avro import AvroSerializer
+from confluent_kafka.serialization import MessageField, SerializationContext
 
 from helpers import headers_of, make_pipeline, outcome_of, record
 from maskwire.core.errors import SetupError, UnavailableError
+from maskwire.core.records import Topic
 from schemas import AVRO, AVRO_EVENT, JSON_EVENT, MASKED_TEXT, PROTO_EVENT, TEXT, Serde, avro_record
 
 EVENTS = {"avro": AVRO_EVENT, "json": JSON_EVENT, "protobuf": PROTO_EVENT}
@@ -171,3 +175,14 @@ def test_every_format_makes_the_round_trip_through_kafka_and_an_outage(stage, re
     assert {avro["text"], as_json["text"], protobuf.text, changed["added"]} == {MASKED_TEXT}
     assert [message.value().decode() for message in output[4:]] == [MASKED_TEXT] * 30
     assert keys.read(output[0].key())["user"].startswith("k")
+
+
+@pytest.mark.parametrize(("kind", "is_refused"), [("int", True), ("long", False), ("string", False)])
+def test_a_key_that_is_too_narrow_for_a_pseudonym_is_refused_on_a_compacted_topic(registry, kind, is_refused):
+    schema = {"type": "record", "name": "Key", "fields": [{"name": "id", "type": kind}]}
+    serializer = AvroSerializer(SchemaRegistryClient({"url": registry.url}), json.dumps(schema))
+    key = serializer({"id": "7" if kind == "string" else 7}, SerializationContext("in", MessageField.KEY))
+    options = {"registry": {"url": registry.url}}
+    assert outcome_of(None, key, **options).route == "published"
+    with pytest.raises(SetupError, match="too narrow") if is_refused else nullcontext():
+        assert outcome_of(None, key, topics=[Topic("out", compacted=True)], **options).route == "published"

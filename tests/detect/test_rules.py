@@ -78,6 +78,9 @@ el «DATE:14 de marzo de 2026», le «DATE:1er août», am «DATE:3. März» um 
 due 12 05 and do do do do do do and un deux trois
 1 250 000 руб, 2.500.000 kr, 12 500 000,00 zł
 ring «IDENTIFIER:612 345 678» kr 50
+the pin is «SECRET:seven three nine two», your code: «SECRET:4 8 2 9 1 3», one two three go
+open /Users/«USERNAME:mkowal»/Documents, C:\\Users\\«USERNAME:a.nwosu»\\x or /Users/Shared/x
+From: «PERSON:=?UTF-8?B?Wm/DqyDDhWtl?=»
 """.strip().splitlines()
 MARK = re.compile(r"«(\w+):(.*?)»")
 
@@ -86,6 +89,12 @@ MARK = re.compile(r"«(\w+):(.*?)»")
 def test_rule(case):
     text = MARK.sub(r"\2", case)
     assert [(span.label, text[span.start : span.end]) for span in merge(find_by_rules(text))] == MARK.findall(case)
+
+
+def test_a_base64_part_of_a_mail_is_masked_whole():
+    body = "SGVsbG8sIHRoaXMgaXMgT2xhIEJlcmcgd3JpdGluZyBhYm91dCBteSBvcmRlci4g/+Pz8gSXQg\r\naXMgbGF0ZS4="
+    text = f"Content-Transfer-Encoding: base64\r\n\r\n{body}"
+    assert [text[span.start : span.end] for span in merge(find_by_rules(text))] == [body]
 
 
 def test_a_default_region_makes_a_national_number_a_phone():

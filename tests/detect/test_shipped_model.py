@@ -142,8 +142,14 @@ def test_only_a_text_with_no_readable_word_is_without_risk(masker):
 
 
 @pytest.mark.parametrize("event", [{"пин": 4821}, {"पिन": 4821}, {"الاسم": "أمل"}])
-def test_a_field_whose_name_the_policy_cannot_read_makes_the_event_unsure(masker, event):
-    assert masker.mask([Input(event)])[0].risk == 1
+def test_a_field_is_known_by_its_name_in_any_of_the_models_scripts(masker, event):
+    [masked] = masker.mask([Input(event)])
+    assert (list(masked.event), masked.unsure) == (list(event), False)
+    assert list(masked.event.values()) in ([0], ["<PERSON>"])
+
+
+def test_a_field_whose_name_the_policy_cannot_read_makes_the_event_unsure(masker):
+    assert masker.mask([Input({"κωδικός": 482})])[0].risk == 1
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -65,19 +66,19 @@ def status(seconds: int, catch_up_minutes: int, as_json: bool, **chosen: Any) ->
     if as_json:
         print(orjson.dumps(found).decode())
     else:
-        width = None if sys.stdout.isatty() else _WIDTH_OFF_A_TERMINAL
-        show(found, Console(markup=False, highlight=False, width=width))
+        show(found, _console())
 
 
 @command()
 @taking(*flags.READING)
 @option("--sample", type=IntRange(1), default=1000, help="How many of the newest records to read.")
-def inspect(sample: int, **chosen: Any) -> None:
-    """Report which fields of a live topic hold what, and draft its settings. Commits and writes nothing."""
+@option("--save", type=Path, help="Also write the draft to this new file, for --config.")
+def inspect(sample: int, save: Path | None, **chosen: Any) -> None:
+    """Report what becomes of each field of a live topic, and draft its settings. Writes nothing to Kafka."""
     settings = settings_from(chosen)
     if not settings.bootstrap_servers or not settings.input:
         raise SetupError("inspect needs --bootstrap-servers and --input")
-    inspect_topics(settings, sample)
+    inspect_topics(settings, sample, _console(), save)
 
 
 @command()
@@ -93,3 +94,7 @@ def stats(port: int, host: str, **chosen: Any) -> None:
     with needs_extra("faust", "maskwire stats"):
         from maskwire.stats.service import serve
     serve(settings, host, port)
+
+
+def _console() -> Console:
+    return Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else _WIDTH_OFF_A_TERMINAL)

@@ -5,6 +5,8 @@ CONTEXT = ("ORGANIZATION", "DATE", "TIME")
 LABELS = PERSONAL + CONTEXT
 CLASSES = ("O", *LABELS)
 PERSONAL_COLUMNS = slice(1, 1 + len(PERSONAL))
+# Labels that only a whole value gets: a special category of personal data, and bytes that could hold anything.
+SENSITIVE, BLOB = "SENSITIVE", "BLOB"
 
 # In place of a language's code: a text with too few words to tell, and one that the tagger cannot read.
 UNDETERMINED, OTHER_LANGUAGE = "und", "other"

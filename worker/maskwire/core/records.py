@@ -32,12 +32,29 @@ class Partition(NamedTuple):
         return f"{self.topic}:{self.number}"
 
 
+@dataclass(frozen=True, slots=True)
+class Question:
+    """The end of a turn that asks for personal data, and the label of what it asks for."""
+
+    text: str = field(repr=False)
+    label: str
+
+
+class Turn(NamedTuple):
+    """An event as a turn of a conversation. If it `says` nothing, as a receipt does, the last turn stands."""
+
+    conversation: bytes
+    says: bool = False
+    question: Question | None = None
+
+
 @dataclass(slots=True)
 class Record:
     """A Kafka record as it was read, and what Maskwire knows of its past.
 
     A released record has the reviewer's `edits`. One whose edits were lost `needs_review` again, however sure it
-    seems. One that is `over_cap` may not be held.
+    seems. One that is `over_cap` may not be held. `question` is what the turn before it asked. `follows` is the offset
+    of the record that was read before it in the same assignment.
     """
 
     topic: str
@@ -51,6 +68,8 @@ class Record:
     replayed: bool = False
     needs_review: bool = False
     over_cap: bool = False
+    question: Question | None = None
+    follows: int | None = None
 
     @property
     def source(self) -> str:
@@ -118,6 +137,7 @@ class Outcome:
     action: str = ""
     doubts: int = 0
     language: str = ""
+    turn: Turn | None = None
 
 
 Results = Sequence[tuple[Record, Outcome]]

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from maskwire.core.labels import CLASSES, CONTEXT, OTHER_LANGUAGE, PERSONAL, UNDETERMINED
+from maskwire.core.records import Question
 from maskwire.core.spans import MODEL, Span, coverage, merge
 from maskwire.detect.decode import NAME_PARTICLES, decode
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.patterns import CustomPattern
+from maskwire.detect.replies import given_values, with_its_clause
 from maskwire.detect.risk import assess, unknown_script, unreadable, wholly_unknown
 from maskwire.detect.rules import find_by_rules
 from maskwire.detect.rules.digits import NET
@@ -56,15 +58,17 @@ class Detector:
         self._kept_columns = [CLASSES.index(label) for label in PERSONAL if label in kept]
         self._regions = settings.phone_regions
         self._scripts = frozenset(script.upper() for script in settings.scripts or calibration.scripts)
-        # The model can read `пин`, but nothing says that the number under such a name is a secret.
-        self._field_scripts = self._scripts if settings.scripts else frozenset(["LATIN"])
         self._patterns = [CustomPattern(pattern) for pattern in settings.patterns]
         self._allowed = Terms("allow-list", _listed("ALLOWED", settings.allow, settings.allow_file))
         labels = sorted({*settings.deny, *settings.deny_files})
         denied = (_listed(label, settings.deny.get(label, ()), settings.deny_files.get(label)) for label in labels)
         self._denied = Terms("deny-list", (term for terms in denied for term in terms))
 
-    def draft(self, normalized: Normalized, tokens: TokenScores) -> Draft:
+    def can_read(self, text: str) -> bool:
+        """Says whether all its words are in the tagger's scripts."""
+        return text.isascii() or not unknown_script(text, bytearray(len(text)), self._scripts)
+
+    def draft(self, normalized: Normalized, tokens: TokenScores, question: Question | None = None) -> Draft:
         text = normalized.text
         threshold = self._calibration.mask_thresholds.get(tokens.language, self._calibration.mask_threshold)
         tagged = decode(text, tokens.words, threshold)
@@ -74,6 +78,11 @@ class Detector:
             spans = [span for span in spans if span.score >= _LIKELY or not normalized.holds_repetition(span)]
         if ruled := find_by_rules(text, self._regions, self._kept):
             spans += _adding_to([span for span in spans if not span.is_doubt], ruled, text)
+        if question:
+            # A birth date is masked even where dates are kept.
+            label = "IDENTIFIER" if question.label == "DATE" and "DATE" in self._kept else question.label
+            missed = _adding_to([span for span in spans if not span.is_doubt], given_values(text, label), text)
+            spans += [with_its_clause(text, value) for value in missed]
         if self._allowed:
             allowed = coverage(self._allowed.find(text, CERTAIN), len(text))
             spans = [span for span in spans if not _is_covered(text, span, allowed)]
@@ -106,8 +115,8 @@ class Detector:
                 terms.add(value, label)
         return terms
 
-    def finish(self, draft: Draft, mentions: Terms, names_field: bool = False) -> Detection:
-        scripts = self._field_scripts if names_field else self._scripts
+    def finish(self, draft: Draft, mentions: Terms) -> Detection:
+        scripts = self._scripts
         normalized, tokens, spans = draft
         text = normalized.text
         allowed = list(self._allowed.find(text, CERTAIN)) if self._allowed else []

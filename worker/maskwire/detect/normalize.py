@@ -2,6 +2,7 @@
 
 import html
 import math
+import quopri
 import re
 import unicodedata
 from bisect import bisect_left
@@ -17,9 +18,11 @@ _ESCAPE = (
     r"&(?:amp;){0,3}(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,15});"
     r"|%(?:25)?[2-7][0-9A-Fa-f]|%0[9ADad]|%[C-Fc-f][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f]){1,3}"
     r"|\\u[0-9a-fA-F]{4}|\\[nrt](?![a-z])|\x1b\[[0-9;]{0,20}m"
+    # Quoted-printable: a letter's bytes, and the break in a long line.
+    r"|=[C-F][0-9A-F](?:(?:=\r?\n)?=[89AB][0-9A-F]){1,3}|=(?<=[^\n]{50}=)\r?\n"
 )
 _SUSPECT = re.compile(rf"(?P<escape>{_ESCAPE})|[^\t\n\r -~]")
-_HINT = re.compile(r"[^\t\n\r -$'-\[\]-~]")
+_HINT = re.compile(r"[^\t\n\r -$'-<>-\[\]-~]")
 _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800"
 _PUNCTUATION = {
     **dict.fromkeys("‘’‚‛ʼ´\x91\x92", "'"),
@@ -148,6 +151,8 @@ def _is_percentage(text: str, match: re.Match[str]) -> bool:
 def _unescape(escape: str) -> str:
     if escape[0] == "\x1b":
         return ""  # A terminal's colour code.
+    if escape[0] == "=":
+        return quopri.decodestring(escape.encode()).decode(errors="replace")
     if escape[0] == "%":
         return unquote(escape.replace("%25", "%", 1) if len(escape) == 5 else escape)
     if escape[0] == "\\":

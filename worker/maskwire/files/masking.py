@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
@@ -16,6 +17,7 @@ from maskwire.core.values import Event, Prose
 from maskwire.files.events import Line, json_events, text_lines
 from maskwire.files.explain import explain
 from maskwire.files.table import Table, csv_line
+from maskwire.pipeline.conversations import OpenQuestions
 from maskwire.pipeline.formats.items import span_rows
 from maskwire.pipeline.masker import Input, Masked, Masker, blaming_the_input
 from maskwire.support.terminal import progress_bar
@@ -37,6 +39,7 @@ class FileMasker:
         self._path = path
         self._console = explain_on
         self._noun = "line"
+        self._questions = OpenQuestions(masker.policy.conversations.look_back)
 
     def print_text(self) -> None:
         with self._pieces() as pieces:
@@ -60,7 +63,7 @@ class FileMasker:
             if has_header and columns:
                 # The first row may be data after all, so it is examined as an object's keys are.
                 [header] = self._masker.mask_or_raise([Input(dict.fromkeys(columns))])
-                names = list(self._masker.render(header.plan, mask_doubtful=False)[0])
+                names = list(self._masker.renderer(mask_doubtful=False).render(header.plan.root))
                 if names != columns:
                     log.warning("the header held personal data, and is masked; if the file has none, pass --no-header")
                 _print(csv_line(names, columns).encode())
@@ -76,7 +79,8 @@ class FileMasker:
             if not isinstance(event, dict) or not isinstance(event.get("text"), str):
                 raise BadInputError("no-text", 'it is not an object with a string under "text"')
             ids[line.number] = event.get("id", line.number)
-            return Input(Prose(event["text"]))
+            conversation = event.get("conversation")
+            return Input(Prose(event["text"]), key=None if conversation is None else dump_json(conversation))
 
         with self._json_events() as (lines, _):
             for line, masked in self._results(line._replace(input=blaming_the_input(message, line)) for line in lines):
@@ -101,7 +105,7 @@ class FileMasker:
 
     def _results(self, lines: Iterable[Line]) -> Iterator[tuple[Line, Masked]]:
         for batch in self._batches(lines):
-            results = iter(self._masker.mask([line.input for line in batch if isinstance(line.input, Input)]))
+            results = iter(self._mask_in_order([line.input for line in batch if isinstance(line.input, Input)]))
             for line in batch:
                 result = next(results) if isinstance(line.input, Input) else line.input
                 if isinstance(result, BadInputError):
@@ -113,6 +117,16 @@ class FileMasker:
                     explain(self._console, f"{self._noun} {line.number}", result)
                 yield line, result
             sys.stdout.buffer.flush()
+
+    def _mask_in_order(self, inputs: list[Input]) -> list[Masked | BadInputError]:
+        """An event that turns out to follow a question is masked again, with it."""
+        results, questions = self._masker.mask(inputs), self._questions
+        turns = (result.turn if isinstance(result, Masked) else None for result in results)
+        asked = {index: found for index, turn in enumerate(turns) if (found := questions.take(questions.read_to, turn))}
+        again = self._masker.mask([replace(inputs[index], question=question) for index, question in asked.items()])
+        for index, result in zip(asked, again, strict=True):
+            results[index] = result
+        return results
 
     def _batches(self, lines: Iterable[Line]) -> Iterator[list[Line]]:
         """Shows progress through the file, unless the results go to the same terminal."""

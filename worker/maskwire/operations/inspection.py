@@ -3,7 +3,9 @@
 import math
 from collections import Counter, defaultdict
 from contextlib import closing
+from pathlib import Path
 
+import tomli_w
 from rich.console import Console
 from rich.table import Table
 
@@ -13,6 +15,7 @@ from maskwire.core.records import Partition, Topics
 from maskwire.kafka.clients import Clients
 from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.reader import Reader
+from maskwire.operations.draft import draft_fields
 from maskwire.operations.survey import Survey
 from maskwire.pipeline.masker import Masker
 from maskwire.settings.model import Settings
@@ -20,10 +23,16 @@ from maskwire.support.terminal import printable, progress_bar
 
 _SECONDS_A_DAY = 86_400
 _BATCH_RECORDS = 256
+_DRAFT_HEADING = (
+    "# A draft. A value that is not listed here is treated as before. Check that no category is a person.\n"
+)
 
 
-def inspect_topics(settings: Settings, sample: int) -> None:
+def inspect_topics(settings: Settings, sample: int, console: Console, save: Path | None) -> None:
     """Reads the newest `sample` records of each input, and prints a report and a draft. Raises SetupError."""
+    if save and save.exists():
+        raise SetupError(f"{save} exists; name a new file for the draft")
+    drafts = {}
     clients = Clients.of(settings)
     topics = Topics(Cluster(clients).describe(settings.input))
     for name in settings.input:
@@ -32,7 +41,12 @@ def inspect_topics(settings: Settings, sample: int) -> None:
         masker = Masker.load(settings, name)
         survey = Survey(masker, codec_for(masker.policy.format, settings.registry, name))
         with closing(Reader(clients.reader())) as reader:
-            _report(name, survey, _sample(reader, topics.partitions([name]), sample, survey))
+            _report(name, survey, _sample(reader, topics.partitions([name]), sample, survey), console)
+        drafts[name] = {"fields": draft_fields(survey)}
+    draft = _DRAFT_HEADING + tomli_w.dumps({"topics": drafts} if len(drafts) > 1 else drafts[settings.input[0]])
+    print(f"\n{draft}", end="")
+    if save:
+        save.write_text(draft, "utf-8")
 
 
 def _sample(reader: Reader, partitions: list[Partition], size: int, survey: Survey) -> tuple[float, float]:
@@ -52,11 +66,13 @@ def _sample(reader: Reader, partitions: list[Partition], size: int, survey: Surv
     return rate, max(spans.values(), default=0)
 
 
-def _report(name: str, survey: Survey, pace: tuple[float, float]) -> None:
+def _report(name: str, survey: Survey, pace: tuple[float, float], console: Console) -> None:
     if not survey.sampled:
         print(f"{name} is empty")
         return
-    table = Table("field", "values", "labels", "unsure", title=f"{name}: {survey.sampled} records")
+    table = Table(
+        "field", "values", "distinct in", "distinct out", "labels", "holds", title=f"{name}: {survey.sampled} records"
+    )
     for column in table.columns:
         column.overflow = "fold"
     shown = survey.usual_fields()
@@ -64,10 +80,12 @@ def _report(name: str, survey: Survey, pace: tuple[float, float]) -> None:
         table.add_row(
             printable(path or "(value)"),
             _counted(report.treatments, "\n"),
+            str(len(report.distinct_in)),
+            str(len(report.distinct_out)),
             _counted(report.labels, "\n"),
-            str(report.unsure),
+            str(report.holds),
         )
-    Console(markup=False, highlight=False).print(table)
+    console.print(table)
     if rare := len(survey.fields) - len(shown):
         print(f"rare fields, not shown: {rare}")
     print(f"dead letters: {_counted(survey.bad) or 'none'}")
@@ -81,7 +99,6 @@ def _report(name: str, survey: Survey, pace: tuple[float, float]) -> None:
         )
     else:
         print("forecast: none, since the sample's timestamps give no pace")
-    print(f"\n# A draft for {name}. Every other value is examined.\n{survey.draft()}")
 
 
 def _counted(counts: Counter[str], separator: str = ", ") -> str:

@@ -1,6 +1,5 @@
-"""What a sample of a topic holds, field by field, and the `[fields]` section that would suit it."""
+"""What becomes of a sample of a topic, field by field."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,28 +8,45 @@ from typing import Any
 from maskwire.codecs.protocol import Codec
 from maskwire.core.errors import BadInputError
 from maskwire.core.records import Record
-from maskwire.pipeline.masker import Input, Masker
-from maskwire.policy.plan import BLOB, Embedded, Kind, Members, Text, Whole
+from maskwire.pipeline.masker import Input, Masked, Masker
+from maskwire.policy.cues import Cue
+from maskwire.policy.fields import ITEM, Field
+from maskwire.policy.forms import form_of
+from maskwire.policy.nodes import Embedded, Kind, Markup, Members, Piece, Text, Whole
+from maskwire.policy.render import Renderer
 
-_JOINABLE = ("PHONE", "EMAIL", "USERNAME")
+UNCHANGED, PSEUDONYMIZED, MASKED = "unchanged", "pseudonymized", "masked"
 _RARE_SHARE = 0.01
+_LONGEST_CATEGORY = 80
 
 
-@dataclass
+@dataclass(repr=False)
 class FieldReport:
-    """`treatments` counts values that were kept, examined, pseudonymized or masked."""
+    """`short_values` has the record keys that each short value came under, and `damaged` those that did not survive."""
 
     treatments: Counter[str] = field(default_factory=Counter)
     labels: Counter[str] = field(default_factory=Counter)
-    whole_contacts: int = 0
-    unsure: int = 0
+    cues: set[Cue] = field(default_factory=set)
+    distinct_in: set[int] = field(default_factory=set)
+    distinct_out: set[int] = field(default_factory=set)
+    holds: int = 0
+    short_values: defaultdict[str, list[object]] = field(default_factory=lambda: defaultdict(list))
+    damaged: set[str] = field(default_factory=set)
+
+
+@dataclass
+class _Event:
+    key: object
+    renderer: Renderer
+    # The text that made it unsure, if it is.
+    riskiest: Text | None
 
 
 class Survey:
-    """Holds counts and field names, never a value. A key that could be data shows as `*`."""
+    """A key that could be data shows as `*`."""
 
     def __init__(self, masker: Masker, codec: Codec) -> None:
-        self._masker = masker
+        self.masker = masker
         self._codec = codec
         self.fields: defaultdict[str, FieldReport] = defaultdict(FieldReport)
         self.bad: Counter[str] = Counter()
@@ -39,59 +55,66 @@ class Survey:
 
     def add(self, records: Sequence[Record]) -> None:
         self.sampled += len(records)
-        for result in self._masker.mask([Input.of_record(record, self._codec) for record in records]):
+        results = self.masker.mask([Input.of_record(record, self._codec) for record in records])
+        for record, result in zip(records, results, strict=True):
             if isinstance(result, BadInputError):
                 self.bad[result.reason] += 1
             else:
-                self.unsure += result.unsure
-                self._visit(result.plan.root, ())
+                self._add_event(record, result)
 
     def usual_fields(self) -> dict[str, FieldReport]:
         """A name that hardly recurs may itself be data that no detector caught, so it is not shown."""
         fewest = min(self.sampled, max(2, _RARE_SHARE * self.sampled))
         return {path: report for path, report in sorted(self.fields.items()) if report.treatments.total() >= fewest}
 
-    def draft(self) -> str:
-        """Only values that were never examined are proposed for `keep`: a sample cannot clear a text."""
-        actions: dict[str, list[str]] = {"keep": [], "pseudonymize": [], "drop": []}
-        for path, report in self.usual_fields().items():
-            total = report.treatments.total()
-            if not path or "" in path.split("."):
-                continue
-            if report.treatments["kept"] == total and "*" not in path:
-                actions["keep"].append(path)
-            elif report.treatments["pseudonymized"] + report.whole_contacts >= 0.9 * total:
-                actions["pseudonymize"].append(path)
-            elif report.labels[BLOB] == total:
-                actions["drop"].append(path)
-        return "\n".join(
-            ["[fields]", *(f"{name} = {json.dumps(paths, ensure_ascii=False)}" for name, paths in actions.items())]
-        )
+    def _add_event(self, record: Record, masked: Masked) -> None:
+        self.unsure += masked.unsure
+        riskiest = max(masked.plan.texts, key=lambda text: text.detection.risk) if masked.unsure else None
+        event = _Event(record.key or record.source, self.masker.renderer(False, record.key), riskiest)
+        self._visit(masked.plan.root, self.masker.fields.root, event)
 
-    def _visit(self, node: Any, path: tuple[str, ...]) -> None:
+    def _visit(self, node: Any, place: Field, event: _Event) -> None:
         if isinstance(node, Members):
             for key, value in node.pairs:
                 named = isinstance(key, Text) and key.kind is Kind.KEY and not key.detection.spans
-                self._visit(value, (*path, key.text if named else key if isinstance(key, str) else "*"))
+                child = self.masker.fields.child(place, key.text if named else key if isinstance(key, str) else "*")
+                if key is event.riskiest:
+                    self.fields[_path(child)].holds += 1
+                self._visit(value, child, event)
         elif isinstance(node, list):
             for element in node:
-                self._visit(element, path)
-        elif isinstance(node, Embedded):
-            self._visit(node.plan, path)
+                self._visit(element, self.masker.fields.child(place, ITEM), event)
+        elif isinstance(node, Embedded) and (isinstance(node.plan, Members) or node.text.startswith("[")):
+            self._visit(node.plan, place, event)
         elif node not in (None, ""):
-            self._count(node, self.fields[".".join(path)])
+            self._count(node, place, event)
 
-    def _count(self, node: Any, report: FieldReport) -> None:
-        if isinstance(node, Text):
-            spans, risk = node.detection.spans, node.detection.risk
-            report.treatments["examined"] += 1
-            report.labels.update({span.label for span in spans if not span.is_doubt})
-            report.unsure += risk > self._masker.threshold
-            report.whole_contacts += any(s.label in _JOINABLE and s.end - s.start == len(node.text) for s in spans)
-        elif isinstance(node, Whole):
-            pseudonym = node.operator is not None and node.operator.kind == "pseudonym"
-            report.treatments["pseudonymized" if pseudonym else "masked"] += 1
-            report.labels.update([node.label] if node.label else [])
-            report.whole_contacts += node.label in _JOINABLE and not pseudonym
+    def _count(self, node: Any, place: Field, event: _Event) -> None:
+        report, output = self.fields[_path(place)], event.renderer.render(node)
+        text = node.text if isinstance(node, Markup | Piece) else node
+        value = (
+            node.value if isinstance(node, Whole | Piece) else text.text if isinstance(text, Text | Embedded) else node
+        )
+        whole = node.as_id if isinstance(node, Text) else node
+        if isinstance(whole, Whole):
+            treatment = PSEUDONYMIZED if whole.operator and whole.operator.kind == "pseudonym" else MASKED
+            report.labels.update([whole.label] if whole.label else [])
+        elif isinstance(node, Text | Markup):
+            treatment = MASKED if text.detection.spans else UNCHANGED
+            report.labels.update({span.label for span in text.detection.spans if not span.is_doubt})
         else:
-            report.treatments["kept"] += 1
+            treatment = UNCHANGED if output is value or output == value else MASKED
+        holds = text is event.riskiest
+        report.treatments[treatment] += 1
+        report.holds += holds
+        report.cues.add(place.cue_for(form_of(value)))
+        report.distinct_in.add(hash(str(value)))
+        report.distinct_out.add(hash(str(output)))
+        if len(written := str(value)) <= _LONGEST_CATEGORY:
+            report.short_values[written].append(event.key)
+            if treatment == MASKED or holds:
+                report.damaged.add(written)
+
+
+def _path(place: Field) -> str:
+    return place.path.replace(f".{ITEM}", "").removeprefix(".")

@@ -12,18 +12,21 @@ from maskwire.codecs.protocol import Codec, Decoded
 from maskwire.core.edits import ReviewEdits
 from maskwire.core.errors import BadInputError, MaskwireError
 from maskwire.core.labels import UNDETERMINED
-from maskwire.core.records import Headers, Record
+from maskwire.core.records import Headers, Question, Record, Turn
 from maskwire.core.values import Event, Prose
 from maskwire.detect.detector import Detection, Detector
 from maskwire.detect.taggers.loading import load_tagger
 from maskwire.detect.taggers.protocol import Tagger
-from maskwire.policy.edits import apply_edits
+from maskwire.pipeline.conversations import conversation_of
+from maskwire.policy.edits import apply_edits, text_digest
 from maskwire.policy.examiner import Examiner
 from maskwire.policy.fields import FieldTree
+from maskwire.policy.headers import output_headers, to_examine
+from maskwire.policy.leaves import Planning
 from maskwire.policy.operators import Rewriter
 from maskwire.policy.plan import Plan
 from maskwire.policy.pseudonyms import Pseudonyms
-from maskwire.policy.render import render
+from maskwire.policy.render import Renderer
 from maskwire.policy.wordings import Wordings
 from maskwire.settings.loading import any_secret
 from maskwire.settings.model import Limits, Settings
@@ -34,17 +37,22 @@ Result = TypeVar("Result")
 
 @dataclass(slots=True, repr=False)
 class Input:
-    """One event: its bytes if there is a `codec`, else the event itself. `key` decides how far its dates shift."""
+    """One event: its bytes if there is a `codec`, else the event itself.
+
+    `key` decides its conversation and how far its dates shift. `question` is what the turn before it asked.
+    """
 
     value: Event
     codec: Codec | None = None
     headers: Headers = ()
     key: bytes | None = None
     edits: ReviewEdits | None = None
+    question: Question | None = None
 
     @classmethod
     def of_record(cls, record: Record, codec: Codec) -> Self:
-        return cls(record.value, None if record.value is None else codec, record.headers, record.key, record.edits)
+        own_codec = None if record.value is None else codec
+        return cls(record.value, own_codec, record.headers, record.key, record.edits, record.question)
 
 
 @dataclass(slots=True)
@@ -52,7 +60,8 @@ class Masked:
     """An anonymized event. If it is `unsure`, every doubtful word in it is masked too.
 
     `doubts` counts the spans masked on doubt alone, which are not among the `entities`.
-    `plan` holds the raw texts with their spans, and `decoded` the way back to bytes.
+    `plan` holds the raw texts with their spans, and `decoded` the way back to bytes. `headers` are those of the
+    input that may be published.
     """
 
     event: Event = field(repr=False)
@@ -62,13 +71,9 @@ class Masked:
     doubts: int
     plan: Plan = field(repr=False)
     decoded: Decoded = field(repr=False)
-
-    @property
-    def language(self) -> str:
-        """The language of the event's longest message."""
-        messages = (text for text in self.plan.texts if text.detection.language != UNDETERMINED)
-        longest = max(messages, key=lambda text: len(text.text), default=None)
-        return longest.detection.language if longest else UNDETERMINED
+    headers: Headers = field(repr=False)
+    language: str
+    turn: Turn | None
 
 
 class Masker:
@@ -87,7 +92,9 @@ class Masker:
         self._wordings = wordings or Wordings()
         self._kept = frozenset(label for label, operator in policy.operators.items() if operator.kind == "keep")
         self._detector = Detector(policy.detect, tagger.calibration, self._kept)
-        harmless = Plan(Prose("Your parcel is on its way"), self.fields, self._kept, Limits())
+        self.can_read = self._detector.can_read
+        self._planning = Planning(self.fields, self._kept, self.limits, self.can_read)
+        harmless = Plan(Prose("Your parcel is on its way"), self._planning._replace(limits=Limits()))
         self._examiner = Examiner(self._detector, tagger, harmless)
 
     @classmethod
@@ -126,20 +133,39 @@ class Masker:
         """Gives the spans and the risk of each text, read as a message of its own. Raises as `mask_or_raise` does."""
         return [result.plan.texts[0].detection for result in self.mask_or_raise([Input(Prose(t)) for t in texts])]
 
+    def turn(self, item: Input) -> Turn | None:
+        """Gives the `turn` that `mask` would, without the tagger. Raises as `decode` does."""
+        decoded = self.decode(item)
+        conversation = self._conversation(item, decoded)
+        return _turn(conversation, Plan(decoded.event, self._planning)) if conversation else None
+
     def decode(self, item: Input) -> Decoded:
         """Is the first step of `mask`: gives the input's event. Raises BadInputError if it is too large or broken."""
         if (len(item.value) if item.codec else _json_size(item.value)) > self.limits.max_bytes:
             raise BadInputError("too-large", f"the value is over limits.max_bytes ({self.limits.max_bytes})")
         return item.codec.decode(item.value, item.headers) if item.codec else Decoded(item.value, dump_json)
 
-    def render(self, plan: Plan, mask_doubtful: bool, key: bytes | None = None) -> tuple[Event, Rewriter]:
-        """Is the last step of `mask`: gives the masked event of an examined plan, and what counted its entities."""
+    def renderer(self, mask_doubtful: bool, key: bytes | None = None) -> Renderer:
+        """Gives what takes the last step of `mask`, from an examined plan to the masked event."""
         rewriter = Rewriter(self.policy.operators, self.pseudonyms, self.policy.detect.phone_regions, key or b"")
-        return render(plan.root, rewriter, mask_doubtful), rewriter
+        return Renderer(rewriter, mask_doubtful)
 
     def _plan(self, item: Input) -> tuple[Decoded, Plan]:
-        decoded = self.decode(item)
-        return decoded, Plan(decoded.event, self.fields, self._kept, self.limits)
+        decoded, headers = self.decode(item), to_examine(item.headers, self.policy.headers)
+        seen = {marks.digest for marks in item.edits.texts} if item.edits else set()
+
+        def was_reviewed(path: str, text: str) -> bool:
+            path = path.removeprefix(".")
+            return (bool(seen) and text_digest(path, text) in seen) or bool(
+                self._wordings.match(self._topic, path, text)
+            )
+
+        reviewed = was_reviewed if seen or self._wordings.by_id else None
+        return decoded, Plan(decoded.event, self._planning, headers, item.question, reviewed)
+
+    def _conversation(self, item: Input, decoded: Decoded) -> bytes | None:
+        settings = self.policy.conversations
+        return conversation_of(decoded.event, item.key, settings.field) if settings.look_back else None
 
     def _rewrite(self, item: Input, decoded: Decoded, plan: Plan) -> Masked:
         self._wordings.apply(self._topic, plan)
@@ -148,8 +174,25 @@ class Masker:
         risk = 1 - math.prod(1 - text.detection.risk for text in plan.texts)
         expired = item.edits is not None and item.edits.action == "expire"
         unsure = risk > self.threshold or expired
-        event, counted = self.render(plan, unsure, item.key)
-        return Masked(event, risk, unsure, counted.entities, counted.doubts, plan, decoded)
+        renderer = self.renderer(unsure, item.key)
+        event, counted = renderer.render(plan.root), renderer.rewriter
+        headers = output_headers(item.headers, renderer.render(plan.headers), self.policy.headers, self.pseudonyms)
+        conversation = self._conversation(item, decoded)
+        turn = _turn(conversation, plan) if conversation else None
+        return Masked(
+            event, risk, unsure, counted.entities, counted.doubts, plan, decoded, headers, _language(plan), turn
+        )
+
+
+def _turn(conversation: bytes, plan: Plan) -> Turn:
+    return Turn(conversation, plan.turns.says_something, plan.turns.question())
+
+
+def _language(plan: Plan) -> str:
+    """That of the event's longest message."""
+    messages = (text for text in plan.texts if text.detection.language != UNDETERMINED)
+    longest = max(messages, key=lambda text: len(text.text), default=None)
+    return longest.detection.language if longest else UNDETERMINED
 
 
 def blaming_the_input(step: Callable[..., Result], *arguments: object) -> Result | BadInputError:

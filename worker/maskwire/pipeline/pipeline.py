@@ -9,15 +9,17 @@ import orjson
 from maskwire.codecs.choose import codec_for
 from maskwire.codecs.protocol import Codec
 from maskwire.core.errors import BadInputError
-from maskwire.core.records import Headers, Outcome, Record, Route, Send, Topic, Topics
+from maskwire.core.labels import UNDETERMINED
+from maskwire.core.records import Headers, Outcome, Record, Route, Send, Topic, Topics, Turn
 from maskwire.core.values import Event
 from maskwire.detect.taggers.protocol import Tagger
+from maskwire.pipeline.conversations import conversation_of
 from maskwire.pipeline.formats.dead_letters import dead_letter
 from maskwire.pipeline.formats.headers import DOUBTS, ENTITIES, LANGUAGE, PREFIX, RISK, origin_headers, own_headers
 from maskwire.pipeline.formats.items import review_item
 from maskwire.pipeline.masker import Input, Masked, Masker, blaming_the_input, policy_version
+from maskwire.pipeline.previews import describe_record
 from maskwire.policy.keys import output_key
-from maskwire.policy.plan import Kind
 from maskwire.policy.wordings import Wordings, WordingUpdate
 from maskwire.settings.model import Settings
 
@@ -67,10 +69,17 @@ class Pipeline:
             for (index, record), result in zip(own.items(), results, strict=True):
                 outcome = blaming_the_input(self._decide, topic, record, result)
                 outcomes[index] = outcome if isinstance(outcome, Outcome) else self._refuse(record, outcome)
+                outcomes[index].turn = result.turn if isinstance(result, Masked) else _unread_turn(record)
             if topic.seen < _RECORDS_BEFORE_WARNING <= topic.seen + len(own):
                 topic.masker.fields.warn_of_unmatched(name)
             topic.seen += len(own)
         return [outcomes.get(i) or self._refuse(record, not_an_input(record)) for i, record in enumerate(records)]
+
+    def turns(self, records: Sequence[Record]) -> list[Turn | None]:
+        """Gives the `turn` of each input record's outcome, without the tagger. Raises as `process` does."""
+        inputs = [(self._inputs[record.topic], record) for record in records]
+        found = (blaming_the_input(topic.masker.turn, Input.of_record(record, topic.codec)) for topic, record in inputs)
+        return [None if isinstance(turn, BadInputError) else turn for turn in found]
 
     def preview(self, record: Record) -> Event:
         """Gives the event that releasing the record would publish. Raises BadInputError if there would be none."""
@@ -94,7 +103,7 @@ class Pipeline:
         if record.needs_review:
             return self._hold(topic, record, masked)
         if not masked.unsure:
-            return self._publish(topic, record, masked, queue_as="audit" if self._is_audited(record, masked) else "")
+            return self._publish(topic, record, masked, queue_as="audit" if self._is_audited(record) else "")
         if topic.masker.policy.unsure.action == "mask-and-review":
             return self._publish(topic, record, masked, "copied", queue_as="copy")
         if topic.compacted:
@@ -113,7 +122,7 @@ class Pipeline:
         self, topic: _InputTopic, record: Record, masked: Masked, why_unheld: str = "", queue_as: str = ""
     ) -> Outcome:
         sends = [_output_record(topic, record, masked, why_unheld)]
-        if queue_as and (item := self._review_item(topic, record, masked, queue_as)).fits():
+        if queue_as and (item := self._review_item(topic, record, masked, queue_as, sends[0])).fits():
             sends.append(item)
         return Outcome(
             Route.PUBLISHED,
@@ -125,16 +134,22 @@ class Pipeline:
             language=masked.language,
         )
 
-    def _is_audited(self, record: Record, masked: Masked) -> bool:
+    def _is_audited(self, record: Record) -> bool:
         """By a hash of the record's place, so that reading it again gives the same answer."""
-        if not self._audit_share or not any(text.kind is Kind.PROSE for text in masked.plan.texts):
+        if not self._audit_share or record.value is None:
             return False
         return int.from_bytes(hashlib.sha256(record.source.encode()).digest()[:6]) < self._audit_share * 2**48
 
-    def _review_item(self, topic: _InputTopic, record: Record, masked: Masked, kind: str) -> Send:
-        facts = {"risk": round(masked.risk, 4), "threshold": topic.masker.threshold}
-        versions = {"model": self.model, "policy": topic.policy_version}
-        return review_item(record, masked.plan, kind, {**facts, **versions}, self._review)
+    def _review_item(
+        self, topic: _InputTopic, record: Record, masked: Masked, kind: str, sent: Send | None = None
+    ) -> Send:
+        facts: dict[str, object] = {"risk": round(masked.risk, 4), "threshold": topic.masker.threshold}
+        facts |= {"model": self.model, "policy": topic.policy_version}
+        if masked.language != UNDETERMINED:
+            facts["language"] = masked.language
+        if sent and kind == "audit":
+            facts["published"] = describe_record(sent.key, masked.headers, masked.event)
+        return review_item(record, masked.plan, kind, facts, self._review)
 
     def _refuse(self, record: Record, error: BadInputError) -> Outcome:
         return dead_letter(record, error, self._dead_letters)
@@ -143,6 +158,12 @@ class Pipeline:
 def not_an_input(record: Record) -> BadInputError:
     """Gives the error for a released or replayed record whose topic these settings do not read."""
     return BadInputError("not-an-input", f"these settings have no input topic {record.topic}")
+
+
+def _unread_turn(record: Record) -> Turn | None:
+    """A dead letter says nothing, but remembers for its replay what it was asked."""
+    conversation = conversation_of(None, record.key, None)
+    return Turn(conversation) if conversation else None
 
 
 def _output_record(topic: _InputTopic, record: Record, masked: Masked, why_unheld: str) -> Send:
@@ -161,9 +182,8 @@ def _output_record(topic: _InputTopic, record: Record, masked: Masked, why_unhel
         headers += own_headers(released=record.edits.action)
     if record.replayed:
         headers += own_headers(replayed="true")
-    framing = [*key_framing, *decoded.headers]
-    kept = [h for h in record.headers if h[0] in policy.headers.keep and not h[0].startswith(PREFIX)]
-    headers += framing + [header for header in kept if header not in framing]
+    framing = dict([*key_framing, *decoded.headers])
+    headers += [*framing.items(), *(h for h in masked.headers if h[0] not in framing and not h[0].startswith(PREFIX))]
     value = None if record.value is None else decoded.encode(masked.event)
     send = Send(output, key, value, headers, output.partition_for(key, record))
     if not send.fits():

@@ -10,7 +10,8 @@ from maskwire.core.spans import Span, coverage, merge
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.risk import DOUBT
 from maskwire.detect.terms import Terms
-from maskwire.policy.plan import Kind, Plan, Text
+from maskwire.policy.nodes import Kind, Text
+from maskwire.policy.plan import Plan
 from maskwire.policy.wordings import with_blanks
 
 REVIEWER = "reviewer"

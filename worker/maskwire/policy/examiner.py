@@ -7,24 +7,21 @@ from maskwire.core.labels import CONTEXT
 from maskwire.core.spans import MODEL, Span
 from maskwire.detect.detector import Detection, Detector, Draft
 from maskwire.detect.normalize import Normalized
-from maskwire.detect.rules.rule import POSSIBLE
-from maskwire.detect.taggers.protocol import Tagger, TokenScores
-from maskwire.detect.terms import Terms
-from maskwire.policy.cues import SCHEMA_WORDS, name_words
-from maskwire.policy.plan import BLOB, Kind, Plan, Text
+from maskwire.detect.rules.digits import NET
+from maskwire.detect.rules.rule import CERTAIN, POSSIBLE
+from maskwire.detect.taggers.protocol import Tagger
+from maskwire.detect.terms import Terms, term_parts
+from maskwire.policy.names import is_nobodys
+from maskwire.policy.nodes import Kind, Text
+from maskwire.policy.plan import Plan
 
 _MOST_REMEMBERED = 20_000
-# For what is no sentence: the labels that the tagger may give, its least score, and the shortest span.
-_TAGGER_BARS = {
-    Kind.KEY: (("PERSON",), 0.9, 4),
-    Kind.ENUM: (("PERSON", "LOCATION"), 0.9, 4),
-    Kind.TOKEN: (("PERSON", "LOCATION", "USERNAME"), 0.6, 3),
-}
-# Most field names are in lower case, and some look like a name to a tagger that knows many languages.
-_LOWER_CASE_KEY_BAR = 0.95
 _LONGEST_KNOWN_VALUE = 200
 # Field names of JSON-LD and of log shippers, which look like handles.
 _RESERVED_NAMES = ("@id", "@type", "@context", "@class", "@timestamp", "@version", "@metadata", "@value", "@graph")
+# `com.example.orders` is no link, and neither a version nor a user agent holds an address or a phone number.
+_NOT_IN_WORDS = ("bare-link", "domain")
+_NOT_IN_STANDARDS = (*_NOT_IN_WORDS, NET, "ipv4", "long-token", "coordinates", "code")
 
 
 class Examiner:
@@ -71,25 +68,34 @@ class Examiner:
             self._words.clear()
         texts = [text for plan in plans for text in plan.texts]
         words = list({(text.kind, text.text) for text in texts if text.kind is not Kind.PROSE} - self._words.keys())
-        drafts = iter(
-            self._draft([Normalized(word) for _, word in words] + [t.normalized for t in texts if t.normalized])
+        prose = [(text.normalized, text.question) for text in texts if text.normalized]
+        wanted = [(Normalized(word), None) for _, word in words] + prose
+        scored = self._tagger.tag([normalized.text for normalized, _ in wanted]) if wanted else []
+        drafts = (
+            self._detector.draft(text, tokens, asked) for (text, asked), tokens in zip(wanted, scored, strict=True)
         )
         for word in words:
             self._words[word] = _sure_spans(next(drafts), word[0])
         for plan in plans:
-            prose = [(text, next(drafts)) for text in plan.texts if text.kind is Kind.PROSE]
-            mentions = self._detector.mentions((draft for _, draft in prose), _known_values(plan))
-            for text, draft in prose:
-                text.detection = self._detector.finish(draft, mentions, text.names_field)
-            for text in plan.texts:
-                if text.kind is not Kind.PROSE:
-                    text.detection = Detection(
-                        self._words[text.kind, text.text] or _whole_mention(text, mentions), 0, []
-                    )
+            self._finish(plan, [(text, next(drafts)) for text in plan.texts if text.kind is Kind.PROSE])
 
-    def _draft(self, normalized: Sequence[Normalized]) -> list[Draft]:
-        scored: list[TokenScores] = self._tagger.tag([text.text for text in normalized]) if normalized else []
-        return [self._detector.draft(text, tokens) for text, tokens in zip(normalized, scored, strict=True)]
+    def _finish(self, plan: Plan, prose: list[tuple[Text, Draft]]) -> None:
+        mentions = self._detector.mentions((draft for _, draft in prose), _known_values(plan))
+        for text in plan.texts:
+            if text.kind is not Kind.PROSE:
+                text.detection = Detection(self._words[text.kind, text.text] or _whole_mention(text, mentions), 0, [])
+        originals = [(text, draft) for text, draft in prose if not text.is_copy]
+        for text, draft in originals:
+            text.detection = self._detector.finish(draft, mentions)
+        if len(originals) < len(prose):
+            # A copy hides every word that another text does.
+            for text, _ in originals:
+                for span in text.detection.spans:
+                    for word in term_parts(Normalized(text.text[span.start : span.end]).text):
+                        mentions.add(word, span.label)
+            for text, draft in prose:
+                if text.is_copy:
+                    text.detection = self._detector.finish(draft, mentions)
 
 
 def _known_values(plan: Plan) -> list[tuple[str, str]]:
@@ -97,34 +103,51 @@ def _known_values(plan: Plan) -> list[tuple[str, str]]:
     known = []
     for whole in plan.wholes:
         value, label = str(whole.value), whole.label or "IDENTIFIER"
-        # A short id, such as 12, is also every count of 12, and a name like `message.sent` is nobody's.
-        too_common = len(value) <= 5 if label == "IDENTIFIER" else _is_schema_word(value)
-        if label != BLOB and len(value) <= _LONGEST_KNOWN_VALUE and not too_common:
+        # A short id, such as 12, is also every count of 12.
+        shortest = 6 if label == "IDENTIFIER" else 1
+        if whole.spreads and shortest <= len(value) <= _LONGEST_KNOWN_VALUE:
             known.append((value, label))
     return known
 
 
-def _is_schema_word(text: str) -> bool:
-    words = name_words(text)
-    return len(words) > 1 and " " not in text and SCHEMA_WORDS.issuperset(words)
-
-
 def _sure_spans(draft: Draft, kind: Kind) -> list[Span]:
-    """Masking a field's name or an enum value breaks its readers, so the tagger must be sure of a name."""
-    labels, least_score, shortest = _TAGGER_BARS[kind]
-    if kind is Kind.KEY and draft.normalized.text.islower():
-        least_score = _LOWER_CASE_KEY_BAR
+    """Masking a field's name or a category breaks its readers, so it takes more than in prose."""
+    text = draft.normalized.text
+    spans = [span for span in draft.spans if span.label not in CONTEXT and text not in _RESERVED_NAMES]
     return [
-        span
-        for span in draft.spans
-        if span.label not in CONTEXT
-        and (
-            (span.label in labels and span.score >= least_score and span.end - span.start >= shortest)
-            if span.source == MODEL
-            else span.source not in ("bare-link", "domain") and draft.normalized.text not in _RESERVED_NAMES
-        )
+        draft.normalized.restore(span)
+        for span in spans
+        if (_is_surely_personal(span, text, kind) if span.source == MODEL else _rule_applies(span, text, kind))
     ]
 
 
+def _is_surely_personal(span: Span, text: str, kind: Kind) -> bool:
+    found = text[span.start : span.end]
+    if kind is Kind.TOKEN:
+        return span.label in ("PERSON", "LOCATION", "USERNAME") and span.score >= 0.6 and len(found) >= 3
+    if len(found) < 3 or is_nobodys(found):
+        return False
+    if kind is Kind.STANDARD:
+        # `Elisa` is a carrier and `claude-3` a model, but `Maria Lopez` and `Maria's phone` are neither.
+        is_whole_name = " " in found or text.startswith("'s", span.end)
+        return span.label == "PERSON" and span.score >= 0.9 and is_whole_name
+    if kind is Kind.ENUM and " " in text:
+        # A business names things after towns, but not after street addresses.
+        is_town = span.label == "LOCATION" and not any(map(str.isdigit, found))
+        return span.score >= 0.6 and not is_town
+    is_part = kind is Kind.ENUM and found != text
+    return span.label == "PERSON" and span.score >= (0.6 if is_part else 0.9)
+
+
+def _rule_applies(span: Span, text: str, kind: Kind) -> bool:
+    if kind is not Kind.STANDARD:
+        return span.source not in _NOT_IN_WORDS
+    if span.source == "link":
+        return "?" in text or not any(word in text.lower() for word in ("schema", "xmlns", "w3.org"))
+    return span.source not in _NOT_IN_STANDARDS and (span.source != "phone" or span.score == CERTAIN)
+
+
 def _whole_mention(text: Text, mentions: Terms) -> list[Span]:
-    return [span for span in mentions.find(text.text, POSSIBLE) if span[:2] == (0, len(text.text))] if mentions else []
+    if not mentions or text.kind is Kind.STANDARD:
+        return []
+    return [span for span in mentions.find(text.text, POSSIBLE) if span[:2] == (0, len(text.text))]

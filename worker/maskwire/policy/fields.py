@@ -1,10 +1,15 @@
 """What the settings and the names say about each place in an event. Worked out once, then remembered."""
 
+import dataclasses
 import logging
 import re
+from dataclasses import dataclass
 
 from maskwire.core.errors import BadInputError
-from maskwire.policy.cues import SCHEMA_WORDS, Cue, Role, cue_of, inherit, name_words
+from maskwire.core.records import Question
+from maskwire.policy.cues import Cue, Role, cue_of, inherit, is_wrapper
+from maskwire.policy.guesses import Form, container_cue, refined
+from maskwire.policy.names import is_schema_key
 from maskwire.settings.policy import Fields, Operator
 
 log = logging.getLogger(__name__)
@@ -25,18 +30,37 @@ def _compile(path: str) -> re.Pattern[str]:
     return re.compile(pattern + _ANY_ITEMS, re.DOTALL)
 
 
+@dataclass(slots=True, repr=False, eq=False)
 class Field:
-    """A place in an event. A label, an operator or an id's role passes on to all that lies inside it."""
+    """A place in an event. A label, an operator or an id's role passes on to all that lies inside it.
 
-    __slots__ = ("children", "cue", "drop", "keep", "name", "operator", "path", "trusted_name", "whole_tree")
+    `name` and `owner` are the names that it is judged by, and `cue` is what they surely say.
+    """
 
-    def __init__(self, name: str, path: str, cue: Cue, operator: Operator | None) -> None:
-        self.name = name
-        self.path = path
-        self.cue = cue
-        self.operator = operator
-        self.keep = self.drop = self.whole_tree = self.trusted_name = False
-        self.children: dict[str, Field] = {}
+    name: str
+    owner: str
+    path: str
+    cue: Cue
+    operator: Operator | None = None
+    keep: bool = False
+    drop: bool = False
+    whole_tree: bool = False
+    trusted_name: bool = False
+    categories: frozenset[str] = frozenset()
+    largest_measure: float = 0
+    question: Question | None = None
+    children: dict[str, "Field"] = dataclasses.field(default_factory=dict)
+    cues: dict[Form, Cue] = dataclasses.field(default_factory=dict)
+
+    def cue_for(self, form: Form) -> Cue:
+        """Gives what the names say of a value of this form, the classifier's guess included."""
+        if (cue := self.cues.get(form)) is None:
+            cue = self.cues[form] = refined(self.cue, self.name, self.owner, form)
+        return cue
+
+    def with_cue(self, cue: Cue) -> "Field":
+        """Gives the same place, for one value of which more is known."""
+        return dataclasses.replace(self, cue=cue, children={}, cues=dict.fromkeys(Form, cue))
 
 
 class FieldTree:
@@ -46,19 +70,26 @@ class FieldTree:
         self._named = {name for path in self._patterns for name in (path, *path.split("."))}
         self.unmatched = set(self._patterns)
         self._remembered = 0
-        self.root = self._make(None, "")
+        self.root = self._configured(Field("", "", "", Cue(Role.TEXT)))
 
     def child(self, parent: Field, name: str) -> Field:
-        if (field := parent.children.get(name)) is None:
-            field = self._make(parent, name)
-            self._remembered += 1
-            if self._remembered > _MOST_REMEMBERED:
-                # Events that use ids as keys have no end of places.
-                self._remembered = 0
-                self.root.children.clear()
-            if len(parent.path) + len(name) <= _LONGEST_REMEMBERED:
-                parent.children[name] = field
-        return field
+        return parent.children.get(name) or self._remember(parent, name, self._make(parent, name))
+
+    def named(self, field: Field, name: str, owner: str) -> Field:
+        """Gives the same place for a value that something beside it names, such as a column's heading.
+
+        The name never lifts a label that the place has.
+        """
+        key = f"\0{owner}\0{name}"
+        if known := field.children.get(key):
+            return known
+        if field.cue.label and field.cue.role is not Role.NAME:
+            return field
+        cue = cue_of(name, owner)
+        alias = dataclasses.replace(field, name=name, owner=owner, cue=cue, children={}, cues={})
+        if any(alias.cue_for(form).label for form in (Form.TEXT, Form.NUMBER)):
+            alias.categories, alias.largest_measure = frozenset(), 0
+        return self._remember(field, key, alias)
 
     def saw_value(self, field: Field) -> None:
         """`keep` counts as matched only by a value: on an object it does nothing without `.**`."""
@@ -69,28 +100,31 @@ class FieldTree:
             hint = ' (to keep an object whole, end the path in ".**")' * (path in self._settings.keep)
             log.warning("the path %s under [fields] has matched nothing in %s%s", path, source, hint)
 
-    def _make(self, parent: Field | None, name: str) -> Field:
-        settings = self._settings
-        if parent is None:
-            field = Field("", "", Cue(Role.TEXT), None)
-        elif name == ITEM:
-            field = Field(parent.name, f"{parent.path}.{ITEM}", parent.cue, parent.operator)
+    def _remember(self, parent: Field, key: str, field: Field) -> Field:
+        self._remembered += 1
+        if self._remembered > _MOST_REMEMBERED:
+            # Events that use ids as keys have no end of places.
+            self._remembered = 0
+            self.root.children.clear()
+        if len(parent.path) + len(key) <= _LONGEST_REMEMBERED:
+            parent.children[key] = field
+        return field
+
+    def _make(self, parent: Field, name: str) -> Field:
+        step = name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"
+        path = f"{parent.path}.{step}"
+        if len(path) > _LONGEST_PATH:
+            raise BadInputError("too-deep", f"the path to a value is longer than {_LONGEST_PATH} characters")
+        if name == ITEM or (is_wrapper(name) and parent.name):
+            field = Field(parent.name, parent.owner, path, parent.cue, parent.operator)
         else:
-            step = name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"
-            field = Field(
-                step, f"{parent.path}.{step}", inherit(parent.cue, cue_of(name, parent.name)), parent.operator
-            )
-            if len(field.path) > _LONGEST_PATH:
-                raise BadInputError("too-deep", f"the path to a value is longer than {_LONGEST_PATH} characters")
-            words = name_words(name)
-            common = (
-                bool(words)
-                and len(name) <= 80
-                and name.isascii()
-                and SCHEMA_WORDS.issuperset(words)
-                and not re.search(r"\d{3}|@", name)
-            )
-            field.trusted_name = parent.whole_tree or name in self._named or common
+            cue = inherit(_as_container(parent), cue_of(name, parent.name))
+            field = Field(step, parent.name, path, cue, parent.operator)
+        field.trusted_name = parent.whole_tree or name in self._named or is_schema_key(name)
+        return self._configured(field)
+
+    def _configured(self, field: Field) -> Field:
+        settings = self._settings
         for path, pattern in self._patterns.items():
             if not pattern.fullmatch(field.path):
                 continue
@@ -100,9 +134,17 @@ class FieldTree:
                 continue
             self.unmatched.discard(path)
             field.drop |= path in settings.drop
+            field.categories |= frozenset(settings.categories.get(path, ()))
+            field.largest_measure = settings.measures.get(path, field.largest_measure)
             field.operator = (
                 PSEUDONYM if path in settings.pseudonymize else settings.operators.get(path, field.operator)
             )
             if path in settings.labels or path in settings.text:
                 field.cue = Cue(Role.PERSONAL, settings.labels[path]) if path in settings.labels else Cue(Role.TEXT)
         return field
+
+
+def _as_container(field: Field) -> Cue:
+    if field.cue.role is Role.UNKNOWN:
+        return container_cue(field.name, field.owner) or field.cue
+    return field.cue

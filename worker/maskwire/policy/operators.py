@@ -4,7 +4,7 @@ import random
 import re
 import uuid
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
@@ -43,25 +43,25 @@ class Rewriter:
         self.doubts = 0
 
     def text(self, text: str, spans: Sequence[Span]) -> str:
-        pieces = []
-        position = 0
-        for span in spans:
-            operator = self._operators.get(span.label, PLACEHOLDER)
-            doubtful = span.source == DOUBT or span.is_doubt
-            if doubtful and operator.kind != "placeholder":
-                operator = PLACEHOLDER
-            if doubtful and span.label != UNREADABLE:
-                self.doubts += 1
-            else:
-                self.entities[span.label] += 1
-            pieces += [text[position : span.start], self._string(text[span.start : span.end], span.label, operator)]
-            position = span.end
-        return "".join([*pieces, text[position:]])
+        return splice(text, [(span.start, span.end, self.replacement(text, span)) for span in spans])
+
+    def replacement(self, text: str, span: Span) -> str:
+        operator = self._operators.get(span.label, PLACEHOLDER)
+        doubtful = span.source == DOUBT or span.is_doubt
+        if doubtful and operator.kind != "placeholder":
+            operator = PLACEHOLDER
+        if doubtful and span.label != UNREADABLE:
+            self.doubts += 1
+        else:
+            self.entities[span.label] += 1
+        return self._string(text[span.start : span.end], span.label, operator)
 
     def value(self, value: Any, label: str | None, operator: Operator | None) -> Any:
         """A whole field, which keeps its type. Without a label it is an id, and is not counted."""
         if label:
             self.entities[label] += 1
+        if value is None:
+            return None
         operator = operator or self._operators.get(label or "", PLACEHOLDER)
         if isinstance(value, str):
             if operator.kind == "pseudonym":
@@ -151,6 +151,16 @@ class Rewriter:
         subject = self._pseudonyms.of_bytes(self._subject)
         days = int.from_bytes(self._pseudonyms.digest("shift", subject)[:8]) % (2 * operator.days) - operator.days
         return days + (days >= 0)
+
+
+def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """Puts each string in place of `text[start:end]`. The edits come in order of their starts, and may overlap."""
+    pieces = []
+    position = 0
+    for start, end, new in edits:
+        pieces += [text[position:start], new]
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])
 
 
 @cache

@@ -1,8 +1,13 @@
 """What a whole value is, by its form alone."""
 
 import re
+from typing import Any
 
+from stdnum import luhn
+
+from maskwire.detect.words import VOWEL_SIGNS
 from maskwire.policy.cues import Cue, Role
+from maskwire.policy.names import name_words
 
 UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
@@ -25,14 +30,17 @@ _INTERLEAVED = r"\d[A-Za-z]{1,8}\d[A-Za-z0-9]{0,8}\d|\d{3}[A-Z]{2}\d|^[a-z]{2,6}
 _ID_RUN = re.compile(rf"\d{{4}}|{_INTERLEAVED}")
 _BLOB = re.compile(r"data:[\w/+.-]*;base64,.*|(?:[A-Za-z0-9+/_-]{60,80}\r?\n)*+[A-Za-z0-9+/_-]*+={0,2}\s?", re.DOTALL)
 _SCRAMBLED = re.compile(r"\d[A-Za-z]|[a-z][A-Z]{2}|[+=]")
-_WORD_LIKE = re.compile(r"[A-Za-z_$@#][A-Za-z0-9_.:/+-]{0,63}")
+_WORD_LIKE = re.compile(rf"(?:[^\W\d]|[$@#])[\w.:/+{VOWEL_SIGNS}-]{{0,63}}")
+_PHRASE = re.compile(r"(?=.{1,60}$)\S+(?: \S+){1,5}")
+_SCRAMBLED_RUN = re.compile(r"(?=[A-Za-z]{0,20}\d)[A-Za-z0-9]{14}")
 _NO_WORD = re.compile(rf"(?:\d\D*){{6}}|{_INTERLEAVED}")
 _AMOUNT = re.compile(
     r"-?(?:[$£€₹¥]|[A-Z]{3} )?-?\d+(?:[,.'\s]\d{3}|,\d\d(?=,))*(?:[.,．]\d{1,4})?\s?(?:[$£€%]|[A-Z]{3})?"
 )
 _ENUM_LIKE = re.compile(r"(?:[a-z]{1,20}(?:[-_:][a-z]{1,20}){0,4}|[A-Z]{1,20}(?:[-_][A-Z]{1,20}){0,4})(?:[-_]?\d)?")
 _DEGREES = re.compile(r"-?\d{1,3}\.\d{3,}")
-_SHORTEST_BLOB = 24
+_SHORTEST_BLOB, _LONGEST_STANDARD = 24, 300
+_BYTE_NAMES = ("data", "buffer", "raw", "payload", "content", "body")
 _EPOCH_DIGITS = (10, 13, 16, 19)
 
 
@@ -58,6 +66,18 @@ def is_word_like(text: str) -> bool:
     return bool(_WORD_LIKE.fullmatch(text)) and not _NO_WORD.search(text)
 
 
+def is_phrase(text: str) -> bool:
+    """As `absent subscriber` or `Black Friday Early Access 2026` is, and a sentence is not."""
+    return bool(_PHRASE.fullmatch(text)) and sum(word.islower() for word in text.split()) < 3
+
+
+def is_standard(text: str) -> bool:
+    """`gpt-4o-mini-2024-07-18`, `T-Mobile USA` or a user agent, but no sentence and no opaque id."""
+    if len(text) > _LONGEST_STANDARD or UUID.search(text) or PHONE.fullmatch(text.replace(".", "x")):
+        return False
+    return "/" in text or is_phrase(text) if " " in text else not _SCRAMBLED_RUN.search(text) or "." in text
+
+
 def is_enum_like(text: str) -> bool:
     """`high`, `ACCEPTED` or `smpp-eu-1`, but not `Priya` or `will.smith`."""
     return bool(_ENUM_LIKE.fullmatch(text))
@@ -67,9 +87,10 @@ def is_harmless_number(text: str, role: Role) -> bool:
     """Whether a number is too short to point at anyone, or is the time or amount that its name promises."""
     whole, _, fraction = (f"{float(text):f}" if "e" in text.lower() else text).lstrip("-").partition(".")
     if role is Role.MEASURE:
-        return len(whole) < 13
+        return len(whole) < 20 and not (len(whole) in (15, 16) and whole[0] in "3456" and luhn.is_valid(whole))
     if len(whole) < 7:
-        return role is not Role.PARTY or len(whole) < 4 or bool(fraction)
+        # Without a name to vouch for it, a whole number of four to six digits is as likely a code as a count.
+        return len(whole) < 4 or bool(fraction) or role in (Role.ENUM, Role.STANDARD, Role.TIME)
     if role is Role.TIME:
         return (len(whole) in _EPOCH_DIGITS and whole < "21") or bool(_COMPACT_TIMESTAMP.fullmatch(whole))
     # Without a name to vouch for it, only 2014 to 2033: phone numbers have these lengths too.
@@ -86,10 +107,20 @@ def is_setting(text: str) -> bool:
     return bool(_SETTING.fullmatch(text))
 
 
+def could_be(label: str | None, text: str) -> bool:
+    """Whether the text has what every value of this label has."""
+    if label == "EMAIL":
+        return "@" in text or text[0].isdigit()
+    return label not in ("PHONE", "CARD", "IDENTIFIER", "DATE") or any(map(str.isdigit, text))
+
+
 def fits_hint(text: str, cue: Cue) -> bool:
     """Whether a value under a name such as `otp_sent` or `phone_home` has the form that the name hints at."""
     is_time = is_timestamp(text) or (cue.role is Role.TIME and len(text) > 9 and _is_epoch(text))
-    if cue.role in (Role.ID, Role.MEASURE) or is_time or (" " in text.strip() and cue.hint != "PHONE"):
+    if cue.role is Role.MEASURE and cue.hint == "SECRET":
+        return not (NUMBER.fullmatch(text) or is_amount(text))
+    is_vouched = cue.role in (Role.ID, Role.MEASURE) and not cue.guessed
+    if is_vouched or is_time or (" " in text.strip() and cue.hint != "PHONE"):
         return False
     if cue.hint == "PHONE":
         return bool(PHONE.fullmatch(text))
@@ -103,13 +134,23 @@ def _is_epoch(text: str) -> bool:
     return bool(NUMBER.fullmatch(text)) and is_harmless_number(text, Role.TIME)
 
 
-def is_text_in_bytes(values: list[object]) -> bool:
-    """As a Node.js Buffer is written in JSON."""
-    return len(values) >= 8 and all(type(value) is int and 32 <= value < 256 for value in values)
+def is_encoded_text(name: str, values: list[Any]) -> bool:
+    """Whether a list of numbers spells a text: as a token's bytes, a Node.js Buffer or a tokenizer's ids do."""
+    if not all(type(value) is int for value in values):
+        return False
+    words = name_words(name)
+    if words in (["tokens"], ["token", "ids"], ["input", "ids"]):
+        return True
+    if words == ["bytes"]:
+        return all(-128 <= value < 256 for value in values)
+    return name.lower() in _BYTE_NAMES and len(values) >= 8 and all(v in (10, 13) or 32 <= v < 256 for v in values)
 
 
-def is_position(first: str, second: str) -> bool:
-    """Two numbers that could be degrees. Two below 1 are more likely probabilities."""
+def is_position(values: list[Any]) -> bool:
+    """Two numbers that could be degrees, and perhaps a height. Two below 1 are more likely probabilities."""
+    if len(values) not in (2, 3) or any(isinstance(value, dict | list) for value in values):
+        return False
+    first, second = map(str, values[:2])
     return (
         bool(_DEGREES.fullmatch(first) and _DEGREES.fullmatch(second))
         and 1 < max(abs(float(first)), abs(float(second))) <= 180

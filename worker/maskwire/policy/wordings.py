@@ -10,7 +10,8 @@ from functools import cached_property
 
 from maskwire.core.spans import Span, merge
 from maskwire.detect.risk import DOUBT, UNREADABLE
-from maskwire.policy.plan import Kind, Plan
+from maskwire.policy.nodes import Kind
+from maskwire.policy.plan import Plan
 
 LONGEST_SLOT = 120
 LETTERS = re.compile(r"[^\W\d_]+")

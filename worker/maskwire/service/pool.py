@@ -2,13 +2,14 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import NamedTuple, Protocol
 
 from maskwire.core.errors import WorkerError
-from maskwire.core.records import Outcome, Record
+from maskwire.core.records import Outcome, Record, Turn
 from maskwire.policy.wordings import WordingUpdate
 from maskwire.settings.model import Batching
 from maskwire.stream.batcher import by_weight
@@ -25,6 +26,8 @@ class AnyPipeline(Protocol):
     def update_wordings(self, updates: Sequence[WordingUpdate]) -> None: ...
 
     def process(self, records: Sequence[Record]) -> list[Outcome]: ...
+
+    def turns(self, records: Sequence[Record]) -> list[Turn | None]: ...
 
 
 class _Work(NamedTuple):
@@ -56,7 +59,16 @@ class PipelinePool:
 
     def process(self, records: Sequence[Record]) -> list[Outcome]:
         """Is a `Handler` of input records. It runs them on the calling thread, in batches of the usual weight."""
-        return [outcome for batch in by_weight(records, self._batching) for outcome in self._run(batch)]
+        outcomes = []
+        for batch in by_weight(records, self._batching):
+            with self._pipeline_for(batch) as pipeline:
+                outcomes += pipeline.process(batch)
+        return outcomes
+
+    def turns(self, records: Sequence[Record]) -> list[Turn | None]:
+        """Does as `Pipeline.turns`."""
+        with self._pipeline_for(records) as pipeline:
+            return pipeline.turns(records)
 
     def update_wordings(self, updates: Sequence[WordingUpdate]) -> None:
         """Has each pipeline take these in before its next batch."""
@@ -84,7 +96,8 @@ class PipelinePool:
                     f"{max(work.batch, key=_size).source}"
                 )
 
-    def _run(self, batch: Sequence[Record]) -> list[Outcome]:
+    @contextmanager
+    def _pipeline_for(self, batch: Sequence[Record]) -> Iterator[AnyPipeline]:
         # Without the lock, a thread that has just put a pipeline back could take it again, and starve the releases.
         with self._turn:
             slot = self._idle.get()
@@ -93,7 +106,7 @@ class PipelinePool:
             updates = self._updates[slot.updates_taken :]
             slot.pipeline.update_wordings(updates)
             slot.updates_taken += len(updates)
-            return slot.pipeline.process(batch)
+            yield slot.pipeline
         finally:
             slot.work = None
             self._idle.put(slot)

@@ -16,7 +16,7 @@ from typing import Any
 from loky import cpu_count
 
 from maskwire.core.errors import MaskwireError, WorkerError
-from maskwire.core.records import Outcome, Record, Topics
+from maskwire.core.records import Outcome, Record, Topics, Turn
 from maskwire.detect.taggers.loading import load_tagger
 from maskwire.pipeline.pipeline import Pipeline
 from maskwire.policy.wordings import WordingUpdate
@@ -66,6 +66,10 @@ class _Remote:
         outcomes: list[Outcome] = self._call(_process, records)
         return outcomes
 
+    def turns(self, records: Sequence[Record]) -> list[Turn | None]:
+        turns: list[Turn | None] = self._call(_turns, records)
+        return turns
+
     def _call(self, function: Callable[..., Any], *arguments: object) -> Any:
         try:
             return self._process.submit(function, *arguments).result()
@@ -96,3 +100,7 @@ def _update_wordings(updates: Sequence[WordingUpdate]) -> None:
 
 def _process(records: Sequence[Record]) -> list[Outcome]:
     return _pipeline.process(records)
+
+
+def _turns(records: Sequence[Record]) -> list[Turn | None]:
+    return _pipeline.turns(records)

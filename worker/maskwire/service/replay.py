@@ -53,7 +53,7 @@ def run_replay(settings: Settings, stop: Stop) -> tuple[Tally, bool]:
         ends = {partition: reader.bounds(partition).stop for partition in topics.partitions([letters.name])}
         # Letters that retention has taken are no reason to refuse the rest.
         offsets = GroupOffsets(cluster, wiring.state(state), topics, f"{letters.name}.replay", _HARM, skip_lost=True)
-        replayer = Replayer(wiring.anonymize, reader, settings.input, compacted, letters)
+        replayer = Replayer(wiring.anonymizer(of_the_input=False), reader, settings.input, compacted, letters)
 
         def delay(letter: Record) -> float:
             return 0 if letter.offset < ends.get(Partition(letter.topic, letter.partition), 0) else math.inf
@@ -107,7 +107,7 @@ class Replayer:
         # An input that was made again has another record at that offset. Some letters do not know the timestamp.
         if whole is None or record.timestamp not in (0, whole.timestamp):
             return Outcome(Route.SKIPPED, [], "original-gone")
-        return replace(whole, edits=record.edits, replayed=True, needs_review=record.needs_review)
+        return replace(record, timestamp=whole.timestamp, key=whole.key, value=whole.value, headers=whole.headers)
 
 
 def _coordinates(record: Record) -> Coordinates:

@@ -10,11 +10,13 @@ from maskwire.kafka.offsets import GroupOffsets
 from maskwire.kafka.reader import Reader
 from maskwire.kafka.state import StateTopic
 from maskwire.review.queue.wording_feed import WordingFeed
+from maskwire.service.conversations import Conversations
 from maskwire.service.hold_cap import HoldCap
 from maskwire.service.pool import AnyPipeline, PipelinePool
 from maskwire.service.topic_watch import TopicWatch
 from maskwire.settings.model import Settings
 from maskwire.stream.commit import AtLeastOnce, Committer
+from maskwire.stream.handler import Handler
 from maskwire.stream.loop import Loop, LoopConfig
 from maskwire.stream.transaction import Transactions
 from maskwire.support.threads import Stop
@@ -30,7 +32,13 @@ class Wiring(ExitStack):
         self.settings, self.cluster, self.topics, self.stop = settings, cluster, topics, stop
         self.pool = PipelinePool(pipelines, settings.batch, settings.tagger.timeout_seconds)
         self.watch = TopicWatch(cluster, topics, stop)
-        self.anonymize = HoldCap(self.pool.process, settings.limits.max_held_per_minute).handle
+
+    def anonymizer(self, of_the_input: bool) -> Handler:
+        """Gives a handler of input records. Only those read from the input itself are turns of conversations."""
+        handler: Handler = self.pool.process
+        if of_the_input:
+            handler = Conversations(handler, self.pool.turns, self.reader(), self.settings).handle
+        return HoldCap(handler, self.settings.limits.max_held_per_minute).handle
 
     def reader(self) -> Reader:
         return self.enter_context(closing(Reader(self.cluster.clients.reader(), self.stop)))

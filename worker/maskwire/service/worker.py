@@ -20,7 +20,6 @@ from maskwire.pipeline.pipeline import Pipeline
 from maskwire.review.queue.expiry import Expiry, expiry_age_ms
 from maskwire.review.queue.releases import Releaser
 from maskwire.service.groups import apply_start, fix_starts, groups_of
-from maskwire.service.hold_cap import HoldCap
 from maskwire.service.metrics import InputObserver, VerdictObserver
 from maskwire.service.probes import Probes
 from maskwire.service.processes import open_pipelines, process_count
@@ -69,7 +68,8 @@ def work(wiring: Wiring, probes: Probes, own: Registration | None = None) -> Tal
         with closing(Reader(wiring.cluster.clients.reader(), stop)) as reader:
             patiently(lambda: fix_starts(groups, settings, reader, stop), stop)
         observer = InputObserver(probes.metrics, tally)
-        config = LoopConfig(settings.input, wiring.anonymize, settings.batch, observer, pool.size, poll_seconds=0.01)
+        handler = wiring.anonymizer(of_the_input=True)
+        config = LoopConfig(settings.input, handler, settings.batch, observer, pool.size, poll_seconds=0.01)
         loop = wiring.loop(config, groups.input)
         # What has been loaded so far lasts, and need not be searched for cycles again and again.
         gc.freeze()
@@ -92,8 +92,9 @@ def dry_run(settings: Settings, stop: Stop) -> Tally:
     cluster = Cluster(Clients.of(settings))
     topics = prepare_topics(cluster, settings, settings.state)
     pipeline = Pipeline(settings, load_tagger(settings), any_secret(settings), topics)
-    handler, tally = HoldCap(pipeline.process, settings.limits.max_held_per_minute).handle, Tally(brake=False)
-    with closing(Reader(cluster.clients.reader(), stop)) as reader, stop.expected():
+    tally = Tally(brake=False)
+    with Wiring(settings, cluster, topics, [pipeline], stop) as wiring, stop.expected():
+        reader, handler = wiring.reader(), wiring.anonymizer(of_the_input=True)
         offsets = groups_of(settings, cluster, StateTopic(cluster, reader, topics[settings.state]), topics).input
         apply_start(offsets, settings, reader)
         ranges = {p: range(offsets.position(p), reader.bounds(p).stop) for p in topics.partitions(settings.input)}

@@ -5,9 +5,17 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import phonenumbers
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
-from maskwire.core.labels import LABELS
+from maskwire.core.labels import LABELS, SENSITIVE
 from maskwire.settings.toml import Section
 
 
@@ -31,6 +39,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Label = Annotated[str, AfterValidator(_label)]
 FieldPath = Annotated[str, AfterValidator(_path)]
 FieldPaths = Annotated[tuple[FieldPath, ...], BeforeValidator(_as_list)]
+Category = Annotated[str, Field(coerce_numbers_to_str=True)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -58,9 +67,12 @@ class Fields(Section):
     text: FieldPaths = ()
     labels: dict[FieldPath, Label] = Field(default_factory=dict)
     operators: dict[FieldPath, Operator] = Field(default_factory=dict)
+    categories: dict[FieldPath, tuple[Category, ...]] = Field(default_factory=dict)
+    measures: dict[FieldPath, PositiveFloat] = Field(default_factory=dict)
 
     def paths(self) -> list[str]:
-        return [*self.keep, *self.pseudonymize, *self.drop, *self.text, *self.labels, *self.operators]
+        actions = (self.keep, self.pseudonymize, self.drop, self.text, self.operators)
+        return [path for paths in (*actions, self.labels, self.categories, self.measures) for path in paths]
 
     @model_validator(mode="after")
     def _one_action_each(self) -> Self:
@@ -76,7 +88,16 @@ class Keys(Section):
 
 
 class Headers(Section):
+    """Each is a list of names, in which `*` stands for anything."""
+
     keep: Names = ()
+    examine: Names = ()
+    pseudonymize: Names = ()
+
+
+class Conversations(Section):
+    field: FieldPath | None = None
+    look_back: int = Field(default=20_000, ge=0)
 
 
 class Pattern(Section):
@@ -114,6 +135,7 @@ class Policy(Section):
     fields: Fields = Fields()
     keys: Keys = Keys()
     headers: Headers = Headers()
+    conversations: Conversations = Conversations()
     operators: dict[Label, Operator] = Field(default_factory=dict)
     detect: Detect = Detect()
     unsure: Unsure = Unsure()
@@ -121,6 +143,6 @@ class Policy(Section):
     @model_validator(mode="after")
     def _known_labels(self) -> Self:
         own = {*self.detect.deny, *self.detect.deny_files, *(pattern.label for pattern in self.detect.patterns)}
-        if unknown := sorted(set(self.operators) - {*LABELS, *own, *self.fields.labels.values()}):
+        if unknown := sorted(set(self.operators) - {*LABELS, SENSITIVE, *own, *self.fields.labels.values()}):
             raise ValueError(f"[operators] names {', '.join(unknown)}, which is no label")
         return self

@@ -39,6 +39,7 @@ class Assignment:
     # The offset of the next record, and whether the fetcher is reading from there.
     position: int | None = None
     fetching: bool = False
+    last_record: int | None = None
     sleeps_until: float = 0
     committed: int = 0
     progressed: float = field(default_factory=time.time)
@@ -169,6 +170,8 @@ class GroupConsumer:
             self._stop_fetching(assignment)
             assignment.sleeps_until = time.monotonic() + seconds
             item = item._replace(record=None)
+        if item.record:
+            item.record.follows, assignment.last_record = assignment.last_record, item.offset
         assignment.position = item.next_offset
         return Fetched(assignment, item.record, item.next_offset)
 

@@ -55,6 +55,13 @@ WORD_RULES = (
         _password_length,
     ),
     Rule(
+        "spelt-code",
+        "SECRET",
+        POSSIBLE,
+        rf"{_CODE_CUE}[^\d.!?]{{0,24}}?\b(?P<value>(?i:{_NUMBER_WORD}(?:[-, ]{{1,2}}{_NUMBER_WORD}){{2,11}}+))",
+        "zero|one|two|three|four|five|six|seven|eight|nine",
+    ),
+    Rule(
         "spelt-digits",
         "PHONE",
         POSSIBLE,
@@ -64,6 +71,13 @@ WORD_RULES = (
 )
 DIGIT_RULES = (
     Rule("code", "SECRET", POSSIBLE, rf"{_CODE_CUE}[^\d.!?]{{0,32}}?{_CODE}", _CODE_HINTS),
+    Rule(
+        "code",
+        "SECRET",
+        POSSIBLE,
+        rf"{_CODE_CUE}[^\d.!?]{{0,32}}?(?P<value>\d(?:\s{{1,3}}\d){{3,7}}+)(?!\d)",
+        _CODE_HINTS,
+    ),
     Rule("code", "SECRET", POSSIBLE, rf"{_CODE} (?i:as|{vocabulary.IS}) [^\d.!?\n]{{0,48}}?{_CODE_CUE}", _CODE_HINTS),
     Rule("code", "SECRET", POSSIBLE, r"(?i)\b(?:cv[vc]2?|security code)(?: is)?\W{0,3}(?P<value>\d{3})\b", "cv|code"),
     Rule(

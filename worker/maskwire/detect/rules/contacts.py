@@ -2,7 +2,7 @@
 
 import re
 
-from maskwire.detect.rules.rule import CERTAIN, LIKELY, Rule
+from maskwire.detect.rules.rule import CERTAIN, LIKELY, POSSIBLE, Rule
 from maskwire.detect.rules.vocabulary import AT_SIGNS, DOTS
 
 # Scripts that are written with spaces. Others run on from an address without being part of it.
@@ -95,6 +95,14 @@ RULES = (
         rf"\.(?:{_WORD_ENDINGS})(?![{_ALNUM}@'])",
         "|".join(f".{ending}" for ending in _WORD_ENDINGS.split("|")),
     ),
+    Rule(
+        "home-folder",
+        "USERNAME",
+        LIKELY,
+        r"(?i)(?<![\w.])(?:/users/|/home/|[a-z]:\\{1,2}users\\{1,2})(?!(?:shared|public|default)\b)(?P<value>[\w.-]{2,64}+)",
+        "/users/|/home/|\\users",
+    ),
+    Rule("encoded-word", "PERSON", POSSIBLE, r"=\?[\w-]{1,20}+\?[BbQq]\?[^?\s]{1,200}+\?=", "=?"),
     Rule("handle", "USERNAME", LIKELY, r"(?<![^\s(])/?u/(?=[\w-]{0,30}[\d_-])[A-Za-z][\w-]{4,30}+", "u/"),
     Rule(
         "handle",

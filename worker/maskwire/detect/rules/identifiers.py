@@ -111,6 +111,13 @@ RULES = (
         r"(?<![\d.])-?\d{1,3}\.\d{4,16}+°? ?[NS]?[,; ] ?-?\d{1,3}\.\d{4,16}+(?:°? ?[EW]\b)?",
         "0.0000",
     ),
+    Rule(
+        "base64",
+        "IDENTIFIER",
+        POSSIBLE,
+        r"(?m)^[A-Za-z0-9+/]{60}[A-Za-z0-9+/=\r\n]*+",
+        "base00",
+    ),
     Rule("web-token", "SECRET", CERTAIN, r"eyJ[\w-]{8}[\w.=-]*+", "eyj", lambda token: len(token.rstrip("."))),
 )
 LONG_TOKEN = Rule("long-token", "IDENTIFIER", POSSIBLE, r"[A-Za-z0-9]{20,200}+", "0", accept=_if_valid(_is_token))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from maskwire.detect.taggers.lexicon import Lexicon
 from maskwire.detect.taggers.protocol import Calibration
 from maskwire.detect.taggers.unigram import UnigramEncoder
 from maskwire.detect.taggers.wordpiece import WordPieceEncoder
+from maskwire.support.resources import SHIPPED_MODEL
 
 FORMATS = (1, 2)
 MANIFEST = "manifest.json"
@@ -42,7 +44,7 @@ class ModelFolder:
             escalate = manifest["escalate_threshold"]
             self.escalate_threshold = math.inf if escalate is None else float(escalate)
             self.sizes: dict[str, dict[str, int]] = {stage: manifest["networks"][stage] for stage in STAGES}
-            self._checksums: dict[str, str] = dict(manifest["sha256"])
+            self.checksums: dict[str, str] = dict(manifest["sha256"])
         except (OSError, ValueError, KeyError, TypeError):
             raise SetupError(f"{path / MANIFEST} is missing or is not the manifest of a Maskwire model") from None
 
@@ -51,7 +53,7 @@ class ModelFolder:
             content = (self.path / name).read_bytes()
         except OSError as error:
             raise SetupError(f"cannot read {self.path / name}: {error.strerror}") from None
-        if hashlib.sha256(content).hexdigest() != self._checksums.get(name):
+        if hashlib.sha256(content).hexdigest() != self.checksums.get(name):
             raise SetupError(f"{self.path / name} does not match its checksum; copy the model again")
         return content
 
@@ -60,11 +62,23 @@ class ModelFolder:
 
     def weights(self, stage: str) -> dict[str, NDArray[Any]]:
         """Gives all that one network needs. From format 2 on, the two share their table of pieces."""
-        return self.tensors(stage) | (self.tensors("pieces") if self.format > 1 else {})
+        return self.tensors(stage) | (self.pieces if self.format > 1 else {})
 
+    @cached_property
+    def pieces(self) -> dict[str, NDArray[Any]]:
+        return self.tensors("pieces")
+
+    @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon(**self.tensors("lexicon"))
 
+    @cached_property
     def encoder(self) -> Encoder:
         kind = UnigramEncoder if self.format > 1 else WordPieceEncoder
-        return kind(self.read("vocabulary.txt").decode().split("\n"), self.lexicon())
+        return kind(self.read("vocabulary.txt").decode().split("\n"), self.lexicon)
+
+
+@cache
+def shipped_model() -> ModelFolder:
+    """Gives one object, so that the tagger and the classifiers share what they load from it."""
+    return ModelFolder(SHIPPED_MODEL)

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from maskwire.core.errors import SetupError
 from maskwire.detect.taggers.devices import choose_device, usable_threads
-from maskwire.detect.taggers.folder import MANIFEST, ModelFolder
+from maskwire.detect.taggers.folder import MANIFEST, ModelFolder, shipped_model
 from maskwire.detect.taggers.languages import LanguageIdentifier
 from maskwire.detect.taggers.native import NativeTagger, Runner
 from maskwire.detect.taggers.protocol import Tagger
 from maskwire.settings.model import Settings, TaggerSettings
 from maskwire.support.extras import needs_extra
-from maskwire.support.resources import SHIPPED_MODEL
 
 log = logging.getLogger(__name__)
 FLAIR_FILE = "flair-model.pt"
@@ -30,9 +29,9 @@ def load_tagger(settings: Settings, default_threads: int | None = None) -> Tagge
 
 
 def _load(model: str, device: str, threads: int, settings: TaggerSettings, profile: str) -> Tagger:
-    path = SHIPPED_MODEL if model == "default" else Path(model).expanduser()
+    path = Path(model).expanduser()
     if model == "default" or (path / MANIFEST).exists():
-        folder = ModelFolder(path)
+        folder = shipped_model() if model == "default" else ModelFolder(path)
         escalate = _ESCALATE_THRESHOLDS.get(profile, settings.escalate_threshold)
         languages = language_identifier(folder, settings.languages or folder.languages)
         return NativeTagger(folder, device, _runner(device, threads), escalate, languages)
@@ -62,8 +61,8 @@ def _load(model: str, device: str, threads: int, settings: TaggerSettings, profi
 def language_identifier(folder: ModelFolder | None, known: Sequence[str]) -> LanguageIdentifier:
     """Loads a model's identifier, or the shipped one for a model that has none. Raises SetupError."""
     if folder is None or not folder.identified_languages:
-        folder = ModelFolder(SHIPPED_MODEL)
-    return LanguageIdentifier(folder.tensors("languages"), folder.lexicon(), folder.identified_languages, known)
+        folder = shipped_model()
+    return LanguageIdentifier(folder.tensors("languages"), folder.lexicon, folder.identified_languages, known)
 
 
 def _runner(device: str, threads: int) -> Callable[[ModelFolder, str], Runner]:

@@ -41,7 +41,7 @@ class NativeTagger:
         self.calibration = folder.calibration
         self.windows_read = {"small": 0, "large": 0}
         self._escalate = folder.escalate_threshold if escalate is None else escalate
-        self._encoder = folder.encoder()
+        self._encoder = folder.encoder
         self._languages = languages
         self._small_by_word = folder.format > 1
         stages = ["small"] if self._escalate == math.inf else ["small", "large"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from maskwire.core.edits import ReviewEdits
 from maskwire.core.errors import BadInputError
-from maskwire.core.records import Outcome, Record, Route, Send, Topic
+from maskwire.core.records import Outcome, Question, Record, Route, Send, Topic
 from maskwire.pipeline.formats.headers import PREFIX, origin_headers, own_header, own_headers, parse_source
 
 _LOST_EDITS = "lost"
@@ -43,11 +43,22 @@ def read_letter(letter: Record) -> Record | None:
         for name, value in letter.headers
         if not name.startswith(PREFIX)
     ]
-    return Record(*source, timestamp, letter.key, letter.value, headers, edits, replayed=True, needs_review=lost)
+    question = Question("", label) if (label := own_header(letter, "asked")) else None
+    return Record(
+        *source,
+        timestamp,
+        letter.key,
+        letter.value,
+        headers,
+        edits,
+        replayed=True,
+        needs_review=lost,
+        question=question,
+    )
 
 
 def _headers(record: Record, error: BadInputError) -> list[tuple[str, bytes | None]]:
     headers = origin_headers(record) + own_headers(reason=error.reason, detail=error.detail)
     if record.edits or record.needs_review:
         headers += own_headers(ruling=record.edits.model_dump_json() if record.edits else _LOST_EDITS)
-    return headers
+    return headers + (own_headers(asked=record.question.label) if record.question else [])

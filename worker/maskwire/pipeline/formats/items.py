@@ -9,11 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
 from maskwire.codecs.json_values import dump_json
 from maskwire.core.edits import ReviewEdits
-from maskwire.core.records import Record, Send, Topic
+from maskwire.core.labels import UNDETERMINED
+from maskwire.core.records import Question, Record, Send, Topic
 from maskwire.core.spans import Span
 from maskwire.detect.risk import UNREADABLE
 from maskwire.pipeline.formats.headers import FORMAT, origin_headers, own_headers, parse_source
-from maskwire.policy.plan import Kind, Plan
+from maskwire.policy.nodes import Kind
+from maskwire.policy.plan import Plan
 
 log = logging.getLogger(__name__)
 ItemKind = Literal["held", "copy", "audit"]
@@ -35,6 +37,7 @@ class ItemField(Stored):
     risk: float
     spans: list[Scored]
     doubtful: list[Scored]
+    question: SkipValidation[str | None] = Field(default=None, repr=False)
 
 
 class _Original(Stored):
@@ -53,6 +56,9 @@ class Item(Stored):
     threshold: float
     fields: list[ItemField]
     original: _Original = Field(repr=False)
+    language: str = UNDETERMINED
+    asked: str | None = None
+    published: SkipValidation[str | None] = Field(default=None, repr=False)
     position: Position
     queued_at: int
 
@@ -69,11 +75,16 @@ class Item(Stored):
         original = self.original
         headers = [(name, _bytes(value)) for name, value in original.headers]
         source = parse_source(self.source)
-        return Record(*source, self.timestamp, _bytes(original.key), _bytes(original.value), headers, edits)
+        key, value, question = (
+            _bytes(original.key),
+            _bytes(original.value),
+            Question("", self.asked) if self.asked else None,
+        )
+        return Record(*source, self.timestamp, key, value, headers, edits, question=question)
 
 
 def review_item(record: Record, plan: Plan, kind: str, facts: dict[str, object], topic: Topic) -> Send:
-    """Gives the record that queues an event for review. `facts` are the risk, the threshold and the versions."""
+    """Gives the record that queues an event for review. `facts` are its further fields."""
     prose = [text for text in plan.texts if text.kind is Kind.PROSE]
     unreadable = any(span.label == UNREADABLE for text in prose for span in text.detection.doubtful)
     item = {
@@ -91,6 +102,7 @@ def review_item(record: Record, plan: Plan, kind: str, facts: dict[str, object],
                 "spans": span_rows(text.detection.spans),
                 "doubtful": span_rows(text.detection.doubtful),
             }
+            | ({"question": text.question.text} if text.question and text.question.text else {})
             for text in prose
         ],
         "original": {
@@ -99,6 +111,8 @@ def review_item(record: Record, plan: Plan, kind: str, facts: dict[str, object],
             "headers": [[name, _base64(value)] for name, value in record.headers],
         },
     }
+    if record.question:
+        item["asked"] = record.question.label
     headers = origin_headers(record) + own_headers(kind=kind, reason=item["reason"])
     return Send(topic, record.source.encode(), dump_json(item), headers)
 

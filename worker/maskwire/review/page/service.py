@@ -18,11 +18,11 @@ from maskwire.pipeline.formats import wordings as stored
 from maskwire.pipeline.formats.items import Item, Position, parse_item_id, read_item
 from maskwire.pipeline.formats.verdicts import now_ms
 from maskwire.pipeline.pipeline import Pipeline
+from maskwire.pipeline.previews import as_text
 from maskwire.review.page.backlog import Backlog
 from maskwire.review.page.corrections import RefusedError, verdict_from
 from maskwire.review.page.follower import AUDIT_WINDOW_MS, Follower
 from maskwire.review.page.index import Cursor
-from maskwire.review.page.previews import as_text
 from maskwire.review.queue.expiry import expiry_age_ms
 from maskwire.settings.model import Settings
 from maskwire.support.intervals import Share

@@ -52,9 +52,7 @@ def starting_model(start_from: str, mixture: Mixture, large: LargeSchedule, smal
     folder = ModelFolder(path)
     identifier = (folder.identified_languages, folder.tensors("languages")) if folder.identified_languages else None
     networks = restore(folder, "large"), restore(folder, "small")
-    return Model(
-        folder.encoder(), *networks, folder.calibration, folder.languages, folder.escalate_threshold, identifier
-    )
+    return Model(folder.encoder, *networks, folder.calibration, folder.languages, folder.escalate_threshold, identifier)
 
 
 def _from_bert(name: str, mixture: Mixture, schedule: LargeSchedule, small_schedule: SmallSchedule) -> Model:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import torch
 
 from maskwire.core.errors import SetupError
-from maskwire.detect.taggers.folder import ModelFolder
-from maskwire.support.resources import SHIPPED_MODEL
+from maskwire.detect.taggers.folder import shipped_model
 from maskwire.training.loop import fit
 from maskwire.training.mixture import Mixture
 from maskwire.training.native.calibration import calibrate_folder
@@ -49,7 +48,7 @@ def train_native(
 
 
 def _check_identifiable(languages: list[str]) -> None:
-    if unknown := sorted(set(languages) - set(ModelFolder(SHIPPED_MODEL).identified_languages)):
+    if unknown := sorted(set(languages) - set(shipped_model().identified_languages)):
         raise SetupError(
             f'the shipped identifier does not know the language {unknown[0]}; change the messages\' "lang" to a '
             "two-letter code that it knows, or add [identifier] to the recipe"

@@ -1,0 +1,28 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from helpers import environment
+from maskwire.detect.classifier import classifier
+from maskwire.detect.taggers.folder import shipped_model
+from maskwire.training.classifiers.samples import field_samples, question_samples
+
+
+@pytest.mark.parametrize(("name", "samples"), [("fields", field_samples), ("questions", question_samples)])
+def test_a_classifier_has_learnt_todays_data_with_todays_word_pieces(name, samples):
+    assert classifier(name).pieces_checksum == shipped_model().checksums["pieces.safetensors"]
+    some = list(samples())[::20]
+    chances = [classifier(name).chances(sample.evidence) for sample in some]
+    assert sum(max(c, key=c.get) == s.label for c, s in zip(chances, some, strict=True)) > 0.85 * len(some)
+
+
+def test_the_providers_events_keep_what_they_should_and_leak_nothing(shared, tmp_path):
+    cases = tmp_path / "cases.jsonl"
+    cases.write_bytes(b"".join(path.read_bytes() for path in sorted(shared.glob("data/eval/*-events.jsonl"))))
+    command = [sys.executable, shared / "tools/check_events.py", cases, Path(sys.executable).with_name("maskwire")]
+    report = subprocess.run(command, capture_output=True, text=True, env=environment()).stdout
+    held, _, total = report.splitlines()[-1].split()[:3]
+    assert "leaked ['" not in report
+    assert int(held) >= 0.95 * int(total)
