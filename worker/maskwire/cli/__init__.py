@@ -16,8 +16,8 @@ from maskwire.support.logs import log_to_standard_error, report_failure
 app = Group(
     "maskwire",
     [
-        *(worker.run, worker.replay, worker.demo, review.review, files.mask, files.tag),
-        *(operations.check, operations.status, operations.inspect, operations.stats),
+        *(worker.run, worker.replay, worker.demo, review.review, files.mask, files.tag, files.reveal),
+        *(operations.check, operations.status, operations.inspect, operations.forget, operations.stats),
         *(models.evaluate, models.calibrate, models.train),
     ],
     help="Remove personal data from message events.",

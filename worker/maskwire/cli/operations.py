@@ -1,4 +1,4 @@
-"""`maskwire check`, `status`, `inspect` and `stats`."""
+"""`maskwire check`, `status`, `inspect`, `forget` and `stats`."""
 
 import logging
 import signal
@@ -19,12 +19,16 @@ from maskwire.kafka.clients import Clients
 from maskwire.kafka.cluster import Cluster
 from maskwire.operations.check import run_checks
 from maskwire.operations.findings import Level
+from maskwire.operations.forget import forget_person
 from maskwire.operations.inspection import inspect_topics
+from maskwire.operations.person import Person
 from maskwire.operations.snapshot import take_snapshot
 from maskwire.operations.status import assess
 from maskwire.operations.status_page import show
+from maskwire.service.topics import check_names
 from maskwire.support.extras import needs_extra
 from maskwire.support.logs import log_to_standard_error
+from maskwire.support.textfiles import STANDARD_INPUT, numbered_lines
 
 # Wide enough that no name is folded in a pipe or a log.
 _WIDTH_OFF_A_TERMINAL = 1000
@@ -79,6 +83,16 @@ def inspect(sample: int, save: Path | None, **chosen: Any) -> None:
     if not settings.bootstrap_servers or not settings.input:
         raise SetupError("inspect needs --bootstrap-servers and --input")
     inspect_topics(settings, sample, _console(), save)
+
+
+@command()
+@taking(*flags.WORKER)
+@option("--dry-run", is_flag=True, help="Say what would be done, and write nothing.")
+def forget(**chosen: Any) -> None:
+    """Erase one person, whose phone numbers, addresses or ids are on standard input, one a line."""
+    settings = settings_from(chosen)
+    check_names(settings.model_copy(update={"dry_run": False}))
+    forget_person(settings, Person([line for _, line in numbered_lines(STANDARD_INPUT)]))
 
 
 @command()

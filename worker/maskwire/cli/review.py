@@ -13,15 +13,18 @@ from maskwire.cli import flags
 from maskwire.cli.flags import given, settings_from, taking
 from maskwire.codecs.json_values import dump_json
 from maskwire.core.errors import SetupError
+from maskwire.core.records import Topics
 from maskwire.detect.taggers.loading import load_tagger
 from maskwire.kafka.clients import Clients
 from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.reader import Reader
+from maskwire.kafka.state import StateTopic, forgotten_key
 from maskwire.pipeline.pipeline import Pipeline
 from maskwire.review.page.login import Logins
 from maskwire.review.queue.export import examples, reviewed_items
 from maskwire.service.topics import check_names, prepare_topics
 from maskwire.settings.loading import any_secret
+from maskwire.support.access import local_user, log_access
 from maskwire.support.logs import log_to_standard_error
 from maskwire.support.threads import stop_on_signal
 
@@ -47,7 +50,7 @@ def review(context: Context, /, port: int, host: str, **chosen: Any) -> None:
     listener, address = listen(host, port)
     log_to_standard_error(settings.log_format)
     cluster = Cluster(Clients.of(settings))
-    topics = prepare_topics(cluster, settings)
+    topics = prepare_topics(cluster, settings, settings.state)
     pipeline = Pipeline(settings, load_tagger(settings), any_secret(settings), topics)
     with stop.expected(), serving(settings, cluster, topics[settings.review], logins, pipeline, listener, stop):
         log.info("ready: the review page is at %s", address)
@@ -64,8 +67,11 @@ def export(flags_before: dict[str, Any], /, file: Path | None, layout: str, **ch
     settings = settings_from(flags_before | given(chosen))
     if not (settings.bootstrap_servers and settings.review):
         raise SetupError("missing --bootstrap-servers or --review")
+    log_to_standard_error(settings.log_format)
     clients = Clients.of(settings)
-    if not (verdicts := Cluster(clients).describe([settings.verdicts]).get(settings.verdicts)):
+    cluster = Cluster(clients)
+    topics = Topics(cluster.describe([settings.verdicts, settings.state]))
+    if settings.verdicts not in topics.by_name:
         raise SetupError(f"{settings.verdicts} does not exist, so {settings.review} has no verdicts")
     if file and file.exists():
         raise SetupError(f"{file} exists; an earlier export may hold messages that Kafka no longer has")
@@ -74,11 +80,14 @@ def export(flags_before: dict[str, Any], /, file: Path | None, layout: str, **ch
         closing(Reader(clients.reader())) as reader,
         open(file, "xb", opener=_for_owner_only) if file else nullcontext(sys.stdout.buffer) as out,
     ):
-        for verdict, item in reviewed_items(reader, settings.review, verdicts):
+        forgotten = StateTopic(cluster, reader, topics[settings.state]).forgotten()
+        for verdict, item in reviewed_items(reader, settings.review, topics[settings.verdicts]):
             gone += item is None
-            for example in examples(verdict, item, settings, layout == "doccano") if item else ():
-                out.write(dump_json(example) + b"\n")
-                written += 1
+            if item and forgotten_key(item.source, item.timestamp) not in forgotten:
+                log_access("export", local_user(), items=[item.id], sources=[item.source])
+                for example in examples(verdict, item, settings, layout == "doccano"):
+                    out.write(dump_json(example) + b"\n")
+                    written += 1
         out.flush()
     log.info("wrote %d texts; %d reviewed items are no longer in %s", written, gone, settings.review)
 

@@ -86,6 +86,7 @@ class Topic:
     max_bytes: int = 1_048_588
     retention_ms: float = math.inf
     id: str = ""
+    segment_ms: int = 0
 
     def partition_for(self, key: bytes | None, source: Record) -> int:
         """Records without a key keep the order of their source partition. -1 leaves the choice to the key."""

@@ -16,6 +16,10 @@ WORD = re.compile(rf"{_LINK}|{_BEFORE_GLUED_WORD}|{_LETTERS}|\d+|\S")
 SPACED_WORD = re.compile(rf"\s*+(?:{WORD.pattern})")
 ALNUM_RUN = re.compile(rf"[^\W_]++{SIGNED_REST}")
 LETTER_RUN = re.compile(_LETTERS)
+# Every combining mark, and the two joiners. A person reads them as part of the word, in any script.
+MARKS = "".join(c for c in map(chr, range(0x300, 0x10000)) if unicodedata.category(c)[0] == "M") + "\u200c\u200d"
+# Thai, Lao, Burmese, Khmer, Chinese and Japanese, which are written without spaces.
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 
 
 def fold(word: str) -> str:

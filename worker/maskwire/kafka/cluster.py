@@ -145,7 +145,8 @@ def to_topic(found: TopicDescription, config: Mapping[str, str]) -> Topic:
     policy, kept_for = config.get("cleanup.policy", ""), int(config.get("retention.ms", -1))
     retention = math.inf if kept_for < 0 or policy == "compact" else kept_for
     limit = int(config.get("max.message.bytes", Topic.max_bytes))
-    return Topic(found.name, len(found.partitions), "compact" in policy, limit, retention, str(found.topic_id))
+    segment = int(config.get("segment.ms", 0))
+    return Topic(found.name, len(found.partitions), "compact" in policy, limit, retention, str(found.topic_id), segment)
 
 
 def _with_offsets(found: Sequence[TopicPartition]) -> dict[Partition, TopicPartition]:

@@ -2,7 +2,7 @@
 
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 import orjson
@@ -14,8 +14,8 @@ from maskwire.kafka.reader import Reader
 
 FORMAT = 1
 # Registrations are few and are read at every start. Checkpoints are many, and are read only when offsets are gone.
-_REGISTRATIONS, _CHECKPOINTS = 0, 1
-PARTITIONS = 2
+_REGISTRATIONS, _CHECKPOINTS, FORGOTTEN, PRESENCE = range(4)
+PARTITIONS = 4
 # Only closed segments are compacted. This is the smallest size that managed clusters allow.
 CONFIG = {"cleanup.policy": "compact", "segment.bytes": str(50 * 2**20)}
 
@@ -35,8 +35,9 @@ class StateTopic:
         self._cluster = cluster
         self._reader = reader
         self._lock = threading.Lock()
-        self._read_to = {_REGISTRATIONS: 0, _CHECKPOINTS: 0}
+        self._read_to = dict.fromkeys(range(PARTITIONS), 0)
         self._registrations: list[bytes] = []
+        self._forgotten: set[bytes | None] = set()
         self._checkpoints: dict[bytes | None, bytes | None] = {}
 
     def checkpoint(self, group: str, partition: Partition) -> Checkpoint | None:
@@ -67,6 +68,15 @@ class StateTopic:
         """Its key is its own, so that compaction keeps the order in which workers registered."""
         return Send(self.topic, uuid.uuid4().hex.encode(), value, partition=_REGISTRATIONS)
 
+    def forgotten(self) -> Container[bytes | None]:
+        """Gives the `forgotten_key` of each event whose person has been forgotten. What it gave earlier grows too."""
+        with self._lock:
+            self._forgotten.update(record.key for record in self._news(FORGOTTEN))
+            return self._forgotten
+
+    def forgotten_record(self, key: bytes) -> Send:
+        return Send(self.topic, key, orjson.dumps({"format": FORMAT}), partition=FORGOTTEN)
+
     def _news(self, number: int) -> Iterator[Record]:
         if number >= self.topic.partitions or not self.topic.id:
             return
@@ -76,6 +86,11 @@ class StateTopic:
         for records in self._reader.read({partition: range(self._read_to[number], end)}):
             yield from records
         self._read_to[number] = max(end, self._read_to[number])
+
+
+def forgotten_key(source: str, timestamp: int) -> bytes:
+    """With its timestamp, since a topic that was made again has another event at the same place."""
+    return f"{source}@{timestamp}".encode()
 
 
 def _key(group: str, partition: Partition) -> bytes:

@@ -19,6 +19,7 @@ from maskwire.detect.taggers.loading import load_tagger
 from maskwire.detect.taggers.protocol import Tagger
 from maskwire.pipeline.conversations import conversation_of
 from maskwire.policy.edits import apply_edits, text_digest
+from maskwire.policy.encryption import Cipher
 from maskwire.policy.examiner import Examiner
 from maskwire.policy.fields import FieldTree
 from maskwire.policy.headers import output_headers, to_examine
@@ -54,6 +55,12 @@ class Input:
         own_codec = None if record.value is None else codec
         return cls(record.value, own_codec, record.headers, record.key, record.edits, record.question)
 
+    def decode(self, max_bytes: int) -> Decoded:
+        """Gives its event. Raises BadInputError if it is too large or broken."""
+        if (len(self.value) if self.codec else _json_size(self.value)) > max_bytes:
+            raise BadInputError("too-large", f"the value is over limits.max_bytes ({max_bytes})")
+        return self.codec.decode(self.value, self.headers) if self.codec else Decoded(self.value, dump_json)
+
 
 @dataclass(slots=True)
 class Masked:
@@ -86,6 +93,8 @@ class Masker:
         self.limits = settings.limits
         self.fields = FieldTree(policy.fields)
         self.pseudonyms = Pseudonyms(secret, settings.key_id, policy.detect.phone_regions)
+        operators = (*policy.operators.values(), *policy.fields.operators.values())
+        self._cipher = Cipher.of(settings) if any(operator.kind == "encrypt" for operator in operators) else None
         threshold = policy.unsure.threshold
         self.threshold = tagger.calibration.review_threshold if threshold is None else threshold
         self._topic = topic
@@ -111,7 +120,7 @@ class Masker:
         results: dict[int, Masked | BadInputError] = {}
         planned: dict[int, tuple[Decoded, Plan]] = {}
         for index, item in enumerate(inputs):
-            if isinstance(made := blaming_the_input(self._plan, item), BadInputError):
+            if isinstance(made := blaming_the_input(self.plan, item), BadInputError):
                 results[index] = made
             else:
                 planned[index] = made
@@ -134,24 +143,20 @@ class Masker:
         return [result.plan.texts[0].detection for result in self.mask_or_raise([Input(Prose(t)) for t in texts])]
 
     def turn(self, item: Input) -> Turn | None:
-        """Gives the `turn` that `mask` would, without the tagger. Raises as `decode` does."""
-        decoded = self.decode(item)
+        """Gives the `turn` that `mask` would, without the tagger. Raises as `plan` does."""
+        decoded = item.decode(self.limits.max_bytes)
         conversation = self._conversation(item, decoded)
         return _turn(conversation, Plan(decoded.event, self._planning)) if conversation else None
 
-    def decode(self, item: Input) -> Decoded:
-        """Is the first step of `mask`: gives the input's event. Raises BadInputError if it is too large or broken."""
-        if (len(item.value) if item.codec else _json_size(item.value)) > self.limits.max_bytes:
-            raise BadInputError("too-large", f"the value is over limits.max_bytes ({self.limits.max_bytes})")
-        return item.codec.decode(item.value, item.headers) if item.codec else Decoded(item.value, dump_json)
-
-    def renderer(self, mask_doubtful: bool, key: bytes | None = None) -> Renderer:
+    def renderer(self, mask_doubtful: bool, key: bytes | None = None, has_schema: bool = True) -> Renderer:
         """Gives what takes the last step of `mask`, from an examined plan to the masked event."""
-        rewriter = Rewriter(self.policy.operators, self.pseudonyms, self.policy.detect.phone_regions, key or b"")
+        operators, regions = self.policy.operators, self.policy.detect.phone_regions
+        rewriter = Rewriter(operators, self.pseudonyms, regions, key or b"", self._cipher, has_schema)
         return Renderer(rewriter, mask_doubtful)
 
-    def _plan(self, item: Input) -> tuple[Decoded, Plan]:
-        decoded, headers = self.decode(item), to_examine(item.headers, self.policy.headers)
+    def plan(self, item: Input) -> tuple[Decoded, Plan]:
+        """Takes the first two steps of `mask`, which need no tagger. Raises BadInputError."""
+        decoded, headers = item.decode(self.limits.max_bytes), to_examine(item.headers, self.policy.headers)
         seen = {marks.digest for marks in item.edits.texts} if item.edits else set()
 
         def was_reviewed(path: str, text: str) -> bool:
@@ -174,7 +179,7 @@ class Masker:
         risk = 1 - math.prod(1 - text.detection.risk for text in plan.texts)
         expired = item.edits is not None and item.edits.action == "expire"
         unsure = risk > self.threshold or expired
-        renderer = self.renderer(unsure, item.key)
+        renderer = self.renderer(unsure, item.key, has_schema=decoded.encode is not dump_json)
         event, counted = renderer.render(plan.root), renderer.rewriter
         headers = output_headers(item.headers, renderer.render(plan.headers), self.policy.headers, self.pseudonyms)
         conversation = self._conversation(item, decoded)

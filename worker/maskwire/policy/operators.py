@@ -19,6 +19,7 @@ from maskwire.detect.normalize import Normalized
 from maskwire.detect.risk import DOUBT, UNREADABLE
 from maskwire.detect.rules.digits import parse_phone
 from maskwire.policy import dates
+from maskwire.policy.encryption import Cipher
 from maskwire.policy.pseudonyms import Pseudonyms
 from maskwire.policy.surrogates import surrogate
 from maskwire.settings.policy import Operator
@@ -32,8 +33,16 @@ class Rewriter:
     """Rewrites the entities of one event. `subject`, its record key, decides how far its dates shift."""
 
     def __init__(
-        self, operators: Mapping[str, Operator], pseudonyms: Pseudonyms, regions: Sequence[str], subject: bytes
+        self,
+        operators: Mapping[str, Operator],
+        pseudonyms: Pseudonyms,
+        regions: Sequence[str],
+        subject: bytes,
+        cipher: Cipher | None = None,
+        has_schema: bool = True,
     ) -> None:
+        self._cipher = cipher
+        self._has_schema = has_schema
         self._operators = operators
         self._pseudonyms = pseudonyms
         self._regions = regions
@@ -48,7 +57,7 @@ class Rewriter:
     def replacement(self, text: str, span: Span) -> str:
         operator = self._operators.get(span.label, PLACEHOLDER)
         doubtful = span.source == DOUBT or span.is_doubt
-        if doubtful and operator.kind != "placeholder":
+        if doubtful and operator.kind not in ("placeholder", "encrypt"):
             operator = PLACEHOLDER
         if doubtful and span.label != UNREADABLE:
             self.doubts += 1
@@ -63,6 +72,9 @@ class Rewriter:
         if value is None:
             return None
         operator = operator or self._operators.get(label or "", PLACEHOLDER)
+        # A token is a string, for which a schema's number has no room.
+        if operator.kind == "encrypt" and self._cipher and (isinstance(value, str) or not self._has_schema):
+            return self._cipher.encrypt(str(value), is_number=isinstance(value, int | float | ExactNumber))
         if isinstance(value, str):
             if operator.kind == "pseudonym":
                 return self._pseudonyms.of_text(value)
@@ -86,6 +98,8 @@ class Rewriter:
         placeholder = f"<{label}>" if operator.text is None else operator.text
         if operator.kind in ("placeholder", "remove"):
             return "" if operator.kind == "remove" else placeholder
+        if operator.kind == "encrypt":
+            return f"<{label}:{self._cipher.encrypt(original)}>" if self._cipher else placeholder
         # Pseudonyms and surrogates are a stored format, which leaves Devanagari's vowel signs out.
         plain = Normalized(original, 2 * len(original) + 1000, vowel_signs=operator.kind == "numbered").text
         identity = self._pseudonyms.canonical(plain.casefold() if label in _CASELESS else plain)

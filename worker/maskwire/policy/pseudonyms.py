@@ -14,7 +14,7 @@ from maskwire.policy.shapes import UUID
 _INTEGER = re.compile(r"-?[0-9]+")
 _SCHEME = re.compile(r"(?i)^(?:tel|sms|whatsapp|mailto):")
 _PHONE = re.compile(r"(?!(?:\d{1,3}\.){3}\d{1,3}$)\(?\+?(?:[-.() ]{0,3}[0-9]){7,17}")
-_STREET_WORDS = {"st": "street", "rd": "road", "ave": "avenue", "ln": "lane", "blvd": "boulevard", "apt": "apartment"}
+STREET_WORDS = {"st": "street", "rd": "road", "ave": "avenue", "ln": "lane", "blvd": "boulevard", "apt": "apartment"}
 _ONE_SPELLING = re.compile(rf"\+?[0-9]+|[^\s@]+@[^\s@]+|{UUID.pattern}")
 _MOST_MARKS = 10_000
 _HASH_DIGITS = 10**14
@@ -74,7 +74,7 @@ class Pseudonyms:
             return text if _INTEGER.fullmatch(text) else written.lstrip("+")
         if " " in text:
             words = re.findall(r"[^\s,.]+", text.casefold())
-            return " ".join(_STREET_WORDS.get(word, word) for word in words)
+            return " ".join(STREET_WORDS.get(word, word) for word in words)
         return text.casefold() if "@" in text or UUID.fullmatch(text) else text
 
     def _digits(self, digest: bytes) -> int:

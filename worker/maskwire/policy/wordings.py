@@ -10,11 +10,18 @@ from functools import cached_property
 
 from maskwire.core.spans import Span, merge
 from maskwire.detect.risk import DOUBT, UNREADABLE
+from maskwire.detect.words import MARKS, UNSPACED
 from maskwire.policy.nodes import Kind
 from maskwire.policy.plan import Plan
 
-LONGEST_SLOT = 120
-LETTERS = re.compile(r"[^\W\d_]+")
+# A slot without a space, such as a link, may be longer.
+LONGEST_SLOT, LONGEST_LINK = 120, 2048
+FEWEST_FIXED_WORDS = 3
+LETTERS = re.compile(rf"(?:[^\W\d_][{MARKS}]*+)++")
+_MARK = re.compile(f"[{MARKS}]")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_SPACE = re.compile(r"\s")
+_CODE_LABELS = ("SECRET", "IDENTIFIER", "CARD", "PHONE", "URL", "VALUE", "DATE", "TIME")
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,17 @@ class Wording:
         """Longest first. A text that matches has each of them as a whole word."""
         return sorted((word for piece in self.fixed for word in LETTERS.findall(piece)), key=len, reverse=True)
 
+    @cached_property
+    def is_short(self) -> bool:
+        """Whether it has so few words that its slots take only codes, or it would match too much."""
+        return sum(map(word_count, self.words)) < FEWEST_FIXED_WORDS
+
+    @property
+    def is_specific(self) -> bool:
+        if not self.slots:
+            return bool(self.fixed[0])
+        return not self.is_short or (bool(self.words) and all(label in _CODE_LABELS for label in self.slots))
+
     def match(self, text: str) -> list[Span] | None:
         """The slots of a text in which everything else equals the fixed text."""
         first, last = self.fixed[0], self.fixed[-1]
@@ -48,12 +66,22 @@ class Wording:
         slots = []
         for label, piece in zip(self.slots, (*self.fixed[1:-1], ""), strict=True):
             end = _find_whole(text, piece, position, tail) if piece else tail
-            if not 0 <= end - position <= LONGEST_SLOT:
+            if end < position or not self._fits(text, position, end):
                 return None
             if end > position:
                 slots.append(Span(position, end, label, 1.0, DOUBT))
             position = end + len(piece)
         return slots
+
+    def _fits(self, text: str, start: int, end: int) -> bool:
+        if end - start > LONGEST_SLOT:
+            return end - start <= LONGEST_LINK and not _SPACE.search(text, start, end)
+        return not self.is_short or not any(LETTERS.fullmatch(word.strip(".,!?")) for word in text[start:end].split())
+
+
+def word_count(letters: str) -> int:
+    """Gives how many words a run of letters stands for, which is more than one in a script without spaces."""
+    return max(1, len(letters) // 2) if _UNSPACED.match(letters) else 1
 
 
 # A wording's id, with the wording or with None if it was withdrawn.
@@ -76,12 +104,15 @@ class Wordings:
             self._bucket(wording).append(wording)
 
     def match(self, topic: str, path: str, text: str) -> tuple[Wording, list[Span]] | None:
-        """Of several that match, the one with the most fixed text."""
+        """Of several that match, it gives the one with the most fixed text, and the slots of all."""
         if not (by_word := self._by_field.get((topic, path))):
             return None
         candidates = [wording for word in {"", *LETTERS.findall(text)} for wording in by_word.get(word, ())]
         matches = [(wording, slots) for wording in candidates if (slots := wording.match(text)) is not None]
-        return max(matches, key=lambda match: (sum(map(len, match[0].fixed)), match[0].id), default=None)
+        if not matches:
+            return None
+        best = max((wording for wording, _ in matches), key=lambda wording: (sum(map(len, wording.fixed)), wording.id))
+        return best, merge(slot for _, slots in matches for slot in slots)
 
     def apply(self, topic: str, plan: Plan) -> None:
         """A text that matches loses its risk, and keeps every span that was found in it."""
@@ -116,11 +147,14 @@ def _holder(spans: Sequence[Span], inner: Span) -> int | None:
 def _cuts(text: str, position: int) -> bool:
     """Whether the position is inside a word or a number, of which a slot would leave a part readable."""
     pair = text[position - 1 : position + 1] if position > 0 else ""
-    return len(pair) == 2 and (pair.isdecimal() or LETTERS.fullmatch(pair) is not None)
+    if len(pair) < 2:
+        return False
+    is_in_a_word = (pair[0].isalpha() or bool(_MARK.match(pair))) and (pair[1].isalpha() or bool(_MARK.match(pair, 1)))
+    return pair.isdecimal() or is_in_a_word
 
 
 def _find_whole(text: str, piece: str, start: int, end: int) -> int:
-    end = min(end, start + LONGEST_SLOT + len(piece))
+    end = min(end, start + LONGEST_LINK + len(piece))
     found = text.find(piece, start, end)
     while found >= 0 and (_cuts(text, found) or _cuts(text, found + len(piece))):
         found = text.find(piece, found + 1, end)

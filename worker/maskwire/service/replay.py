@@ -46,14 +46,14 @@ def run_replay(settings: Settings, stop: Stop) -> tuple[Tally, bool]:
         stop.expected(),
     ):
         reader = wiring.reader()
-        registered = Topics(cluster.describe([settings.state]))[settings.state]
+        shared = StateTopic(cluster, reader, Topics(cluster.describe([settings.state]))[settings.state])
         own = Registration.of(settings, secret)
-        patiently(lambda: verify(own, StateTopic(cluster, reader, registered), cluster), stop)
+        patiently(lambda: verify(own, shared, cluster), stop)
         wiring.load_wordings()
         ends = {partition: reader.bounds(partition).stop for partition in topics.partitions([letters.name])}
         # Letters that retention has taken are no reason to refuse the rest.
         offsets = GroupOffsets(cluster, wiring.state(state), topics, f"{letters.name}.replay", _HARM, skip_lost=True)
-        replayer = Replayer(wiring.anonymizer(of_the_input=False), reader, settings.input, compacted, letters)
+        replayer = Replayer(wiring.late_handler(shared), reader, settings.input, compacted, letters)
 
         def delay(letter: Record) -> float:
             return 0 if letter.offset < ends.get(Partition(letter.topic, letter.partition), 0) else math.inf

@@ -9,6 +9,7 @@ from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.offsets import GroupOffsets
 from maskwire.kafka.reader import Reader
 from maskwire.kafka.state import StateTopic
+from maskwire.review.queue.forgotten import without_the_forgotten
 from maskwire.review.queue.wording_feed import WordingFeed
 from maskwire.service.conversations import Conversations
 from maskwire.service.hold_cap import HoldCap
@@ -33,12 +34,17 @@ class Wiring(ExitStack):
         self.pool = PipelinePool(pipelines, settings.batch, settings.tagger.timeout_seconds)
         self.watch = TopicWatch(cluster, topics, stop)
 
-    def anonymizer(self, of_the_input: bool) -> Handler:
-        """Gives a handler of input records. Only those read from the input itself are turns of conversations."""
-        handler: Handler = self.pool.process
-        if of_the_input:
-            handler = Conversations(handler, self.pool.turns, self.reader(), self.settings).handle
-        return HoldCap(handler, self.settings.limits.max_held_per_minute).handle
+    def input_handler(self, state: StateTopic) -> Handler:
+        """Gives the handler of records as they are read from the input. Blocks, and raises as a `Reader` does."""
+        forgotten = state.forgotten()
+        conversations = Conversations(self.pool.process, self.pool.turns, self.reader(), self.settings)
+        capped = HoldCap(conversations.handle, self.settings.limits.max_held_per_minute).handle
+        return without_the_forgotten(capped, lambda: forgotten, self.topics[self.settings.dead_letter])
+
+    def late_handler(self, state: StateTopic) -> Handler:
+        """Gives the handler of input records that are released or replayed."""
+        capped = HoldCap(self.pool.process, self.settings.limits.max_held_per_minute).handle
+        return without_the_forgotten(capped, state.forgotten, self.topics[self.settings.dead_letter])
 
     def reader(self) -> Reader:
         return self.enter_context(closing(Reader(self.cluster.clients.reader(), self.stop)))

@@ -68,7 +68,7 @@ def work(wiring: Wiring, probes: Probes, own: Registration | None = None) -> Tal
         with closing(Reader(wiring.cluster.clients.reader(), stop)) as reader:
             patiently(lambda: fix_starts(groups, settings, reader, stop), stop)
         observer = InputObserver(probes.metrics, tally)
-        handler = wiring.anonymizer(of_the_input=True)
+        handler = patiently(lambda: wiring.input_handler(state), stop)
         config = LoopConfig(settings.input, handler, settings.batch, observer, pool.size, poll_seconds=0.01)
         loop = wiring.loop(config, groups.input)
         # What has been loaded so far lasts, and need not be searched for cycles again and again.
@@ -94,8 +94,9 @@ def dry_run(settings: Settings, stop: Stop) -> Tally:
     pipeline = Pipeline(settings, load_tagger(settings), any_secret(settings), topics)
     tally = Tally(brake=False)
     with Wiring(settings, cluster, topics, [pipeline], stop) as wiring, stop.expected():
-        reader, handler = wiring.reader(), wiring.anonymizer(of_the_input=True)
-        offsets = groups_of(settings, cluster, StateTopic(cluster, reader, topics[settings.state]), topics).input
+        reader, state = wiring.reader(), wiring.state(settings.state)
+        handler = wiring.input_handler(state)
+        offsets = groups_of(settings, cluster, state, topics).input
         apply_start(offsets, settings, reader)
         ranges = {p: range(offsets.position(p), reader.bounds(p).stop) for p in topics.partitions(settings.input)}
         for records in reader.read(ranges, settings.batch.max_records):
@@ -106,7 +107,9 @@ def dry_run(settings: Settings, stop: Stop) -> Tally:
 
 def _release(wiring: Wiring, offsets: GroupOffsets, probes: Probes) -> None:
     settings, dead_letters = wiring.settings, wiring.topics[wiring.settings.dead_letter]
-    releaser = Releaser(wiring.pool.process, wiring.reader(), settings.review or "", settings.verdicts, dead_letters)
+    releaser = Releaser(
+        wiring.late_handler(offsets.state), wiring.reader(), settings.review or "", settings.verdicts, dead_letters
+    )
     observer = VerdictObserver(probes.metrics, Tally(brake=False, noun="verdict"))
     wiring.loop(LoopConfig([settings.verdicts], releaser.handle, settings.batch, observer), offsets).run()
 
@@ -120,12 +123,13 @@ def _expire(wiring: Wiring, offsets: GroupOffsets) -> None:
 
 
 def _watch_topics(wiring: Wiring, state: StateTopic, own: Registration | None) -> None:
-    """Also keeps the verdict topic as wide as the review topic, since a verdict lies in its item's partition."""
+    """Also learns who is forgotten, and keeps the verdict topic as wide as the review topic."""
     review, verdicts = wiring.settings.review or "", wiring.settings.verdicts
     while not wiring.stop.wait(_SECONDS_BETWEEN_LOOKS):
         with suppress(UnavailableError):
             partitions = {name: len(topic.partitions) for name, topic in wiring.watch.verify().items()}
             if partitions.get(verdicts, 0) < partitions.get(review, 0):
                 wiring.cluster.grow(verdicts, partitions[review])
+            state.forgotten()
             if own and (earlier := registrations(state)) and (conflict := own.route_conflict(earlier[-1])):
                 raise SetupError(conflict)

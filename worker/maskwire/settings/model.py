@@ -85,6 +85,7 @@ class Settings(Policy):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     secret: SecretStr | None = None
     secret_file: Path | None = None
+    encryption_key: SecretStr | None = None
     key_id: int | None = Field(default=None, ge=10, le=89)
     delivery: Literal["exactly-once", "at-least-once"] = "exactly-once"
     http_port: int | None = Field(default=None, ge=1, le=65_535)

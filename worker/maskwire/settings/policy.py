@@ -47,7 +47,16 @@ class Operator(Section):
     """Written as its kind alone, or as a table with options."""
 
     kind: Literal[
-        "placeholder", "numbered", "pseudonym", "partial", "generalize", "shift", "surrogate", "remove", "keep"
+        "placeholder",
+        "numbered",
+        "pseudonym",
+        "partial",
+        "generalize",
+        "shift",
+        "surrogate",
+        "encrypt",
+        "remove",
+        "keep",
     ] = "placeholder"
     text: str | None = None
     last: PositiveInt = 4

@@ -70,7 +70,7 @@ class Item(Stored):
     def topic(self) -> str:
         return parse_source(self.source)[0]
 
-    def input_record(self, edits: ReviewEdits) -> Record:
+    def input_record(self, edits: ReviewEdits | None) -> Record:
         """Gives the record that was held, ready to be released under these edits."""
         original = self.original
         headers = [(name, _bytes(value)) for name, value in original.headers]

@@ -26,7 +26,10 @@ def now_ms() -> int:
 
 
 class Change(Stored):
-    """To one of an item's fields. `spans` replace the proposed ones, and `slots` are those of a wording."""
+    """To one of an item's fields. `spans` replace the proposed ones.
+
+    `slots` get a placeholder: they are a wording's slots, or the doubtful words that a reviewer left masked.
+    """
 
     index: int
     spans: list[Row] | None = None

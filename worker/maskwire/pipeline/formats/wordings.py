@@ -8,11 +8,10 @@ from typing import Any
 from maskwire.codecs.json_values import dump_json
 from maskwire.core.records import Record, Send, Topic
 from maskwire.pipeline.formats.headers import FORMAT, own_headers
-from maskwire.policy.wordings import Wording, WordingUpdate
+from maskwire.policy.wordings import FEWEST_FIXED_WORDS, Wording, WordingUpdate
 
 log = logging.getLogger(__name__)
 _LABEL = re.compile(r"[A-Z][A-Z0-9_]{0,39}")
-_FEWEST_FIXED_WORDS = 3
 Parts = list[dict[str, str]]
 
 
@@ -33,13 +32,12 @@ def from_parts(topic: Any, path: Any, parts: Any, by: str, at: int) -> Wording:
             case _:
                 raise ValueError('each part is {"text": "fixed text"} or {"slot": "LABEL"}')
     wording = Wording(topic, path, tuple(fixed), tuple(slots), by, at)
-    if not is_specific(wording):
-        raise ValueError(f"a wording with slots needs {_FEWEST_FIXED_WORDS} fixed words, or it would match too much")
+    if not wording.is_specific:
+        raise ValueError(
+            f"a wording needs {FEWEST_FIXED_WORDS} fixed words, or one if its slots are all for codes, numbers or "
+            "links. This one would match too much"
+        )
     return wording
-
-
-def is_specific(wording: Wording) -> bool:
-    return len(wording.words) >= _FEWEST_FIXED_WORDS if wording.slots else bool(wording.fixed[0])
 
 
 def to_parts(wording: Wording) -> Parts:

@@ -10,6 +10,7 @@ from itertools import count, pairwise
 from typing import NamedTuple
 
 from maskwire.detect.risk import UNREADABLE
+from maskwire.detect.words import MARKS, UNSPACED
 from maskwire.pipeline.formats.items import ItemField
 from maskwire.policy.wordings import LETTERS, Wording
 
@@ -17,7 +18,7 @@ from maskwire.policy.wordings import LETTERS, Wording
 SLOT = 0
 Pattern = tuple[int, ...]
 _UNNAMED = "VALUE"
-_TOKEN = re.compile(r"[^\W_]+|\s+|.", re.DOTALL)
+_TOKEN = re.compile(rf"(?:[{UNSPACED}](?<=\w)[{MARKS}]*+)++|(?:[^\W_{UNSPACED}][{MARKS}]*+)++|\s+|.", re.DOTALL)
 _MOST_TOKENS = 400
 _MOST_FAMILIES = 5000
 _FAMILIES_PER_PAIR = 8

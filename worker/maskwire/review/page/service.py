@@ -115,7 +115,7 @@ class ReviewService:
         shown = []
         for group in groups:
             proposal = self._backlog.propose([items[p] for p in group.examples if p in items], group.pattern)
-            if proposal and stored.is_specific(wording := proposal[0]):
+            if proposal and wording.is_specific(wording := proposal[0]):
                 where = {"id": group.id, "count": group.size, "topic": wording.topic, "path": wording.path}
                 shown.append(where | {"parts": stored.to_parts(wording), "examples": proposal[1]})
         return {"groups": shown}

@@ -47,7 +47,7 @@ def examples(verdict: Verdict, item: Item, settings: Settings, doccano: bool) ->
     operators = settings.policy_for(item.topic).operators
     labelled = [label for label in LABELS if label not in operators or operators[label].kind != "keep"]
     for index, (field, marks) in enumerate(zip(item.fields, verdict.edits(item).texts, strict=True)):
-        if _masks_the_unread(field, marks.added):
+        if _masks_the_unread(field, [*marks.added, *marks.blanks]):
             continue
         # A reviewer who leaves a doubt masked has not said that it is an entity.
         doubts = {span[:3] for span in field.spans if Span(*span).is_doubt}
@@ -57,6 +57,6 @@ def examples(verdict: Verdict, item: Item, settings: Settings, doccano: bool) ->
             "text": field.text,
             "label" if doccano else "spans": entities,
         }
-        if ignored := [span[:2] for span in marks.spans if span not in entities]:
+        if ignored := [span[:2] for span in (*marks.spans, *marks.blanks) if span not in entities]:
             example["ignore"] = ignored
         yield example | ({"labelled": labelled} if len(labelled) < len(LABELS) else {})

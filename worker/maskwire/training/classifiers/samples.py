@@ -58,6 +58,7 @@ def field_samples() -> Iterator[Sample]:
 
 def field_words() -> list[str]:
     uses = Counter(word for name, parent, _, _ in _fields() for word in {*name_words(name), *name_words(parent)})
+    uses.update({word[:-1]: 1 for word in uses if word.endswith("s") and len(word) > 4})
     languages = [path.stem for path in (MODELS / "values" / "languages").glob("*.txt")]
     lists = [item for values in (Lists().own, *map(read_local_values, languages)) for item in values.items()]
     names = {fold(value) for name, values in lists if name.startswith(_NAME_LISTS) for value in values}
