@@ -1,4 +1,6 @@
+import hashlib
 import json
+import random
 import re
 from datetime import date
 from pathlib import Path
@@ -12,6 +14,7 @@ from maskwire.core.labels import LABELS
 from maskwire.core.spans import Span
 from maskwire.policy.operators import Rewriter
 from maskwire.policy.pseudonyms import Pseudonyms
+from maskwire.policy.surrogates import surrogate
 from maskwire.settings.policy import Operator
 
 KINDS = ["placeholder", "numbered", "pseudonym", "partial", "generalize", "shift", "surrogate", "remove"]
@@ -199,3 +202,9 @@ def test_a_doubt_gets_a_placeholder_and_is_not_counted_as_an_entity():
     low = {"detect": {"mask_threshold": 0.03}, "operators": {"PERSON": "numbered"}, "unsure": {"threshold": 1}}
     [send] = outcome_of({"text": "perhaps ask Ola"}, **low).sends
     assert (send.value, headers_of(send)["entities"]) == (b'{"text":"<PERSON> ask <PERSON_1>"}', '{"PERSON":1}')
+
+
+def test_surrogates_are_those_of_the_first_release():
+    kinds = (("a b", "PERSON"), ("1 a", "LOCATION"), ("a", "LOCATION"))
+    drawn = [surrogate(original, label, random.Random(seed)) for seed in range(500) for original, label in kinds]
+    assert hashlib.sha256(repr(drawn).encode()).hexdigest()[:16] == "e2c1d8e0ba8041a8"

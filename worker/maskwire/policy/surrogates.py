@@ -10,24 +10,23 @@ from maskwire.support.resources import MODELS
 
 
 @cache
-def _values(pattern: str) -> list[str]:
-    lines = (
-        line for path in sorted((MODELS / "values").glob(pattern)) for line in path.read_text("utf-8").splitlines()
-    )
+def _values(name: str) -> list[str]:
+    """Surrogates are a stored format, and any change to these lists would change them."""
+    lines = (MODELS / "surrogates" / f"{name}.txt").read_text("utf-8").splitlines()
     return [value for line in lines for value in line.split(" | ") if value.isascii() and value]
 
 
 def surrogate(original: str, label: str, dice: random.Random) -> str:
     """Phone numbers, addresses on the internet and links come from ranges kept for examples."""
-    given, surname = dice.choice(_values("given-*")), dice.choice(_values("surname-*"))
+    given, surname = dice.choice(_values("given")), dice.choice(_values("surname"))
     login = "".join(filter(str.isalpha, given + surname)).lower()
     match label:
         case "PERSON":
             return f"{given} {surname}" if " " in original else given
         case "LOCATION" if any(map(str.isdigit, original)):
-            return f"{dice.randint(1, 199)} {dice.choice(_values('street.txt'))}"
+            return f"{dice.randint(1, 199)} {dice.choice(_values('street'))}"
         case "LOCATION":
-            return dice.choice(_values("city.txt"))
+            return dice.choice(_values("city"))
         case "ORGANIZATION":
             return f"{surname} {dice.choice(['Ltd', 'Group', 'Services', 'Stores'])}"
         case "EMAIL":
