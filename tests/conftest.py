@@ -1,8 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from brokers import broker_address
 from helpers import unavailable
@@ -56,3 +58,11 @@ def stage(kafka, tmp_path):
 def registry():
     with LocalRegistry() as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        unavailable("the tests of pages need chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

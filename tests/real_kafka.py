@@ -36,10 +36,10 @@ def header(message, name):
 
 
 class Running:
-    def __init__(self, command, log_path, env):
+    def __init__(self, command, log_path, env, stdin=None):
         self._log_path = log_path
         with log_path.open("wb") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=env)
+            self.process = subprocess.Popen(command, stdin=stdin, stdout=log, stderr=log, env=env)
 
     @property
     def log(self):

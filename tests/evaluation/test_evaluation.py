@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -38,7 +39,7 @@ def test_figures_by_label_and_confusion():
     assert figures["labels"]["PERSON"] == {"spans": 2, "precision": 0.5, "recall": 0.5, "f1": 0.5, "covered": 0.5}
     assert figures["confusion"] == {"PERSON": {"PERSON": 2}, "LOCATION": {"ORGANIZATION": 1}, "none": {"TIME": 1}}
     assert [figures["figures"][name]["value"] for name in ("review", "leak", "leak_all")] == [0.5, 1, 0.5]
-    page = html_report("model", judged, figures)
+    page = html_report("model", judged, figures, {})
     assert '<mark class="readable">Ola Berg<small>PERSON' in page
     assert "<polyline" in page
     assert not any(unsafe in page for unsafe in ("<i>", "<b>", "<script", "http:", "https:"))
@@ -57,6 +58,18 @@ def test_evaluate_agrees_with_the_reference_scorer(shared, tmp_path, name):
 
 
 SAMPLE = [message(number / 1000, leaks=number >= 950) for number in range(1000)]
+
+
+def test_the_reports_points_can_be_copied_and_a_readable_date_is_no_leak():
+    dated = judge(Example("d", "on Monday", ((3, 9, "DATE"),)), Detection([], 0, []))
+    judged = [*SAMPLE, dated]
+    page = html_report("model", judged, summary(judged, 0.97), {0.02: judged})
+    assert "21 of 972 published messages leak" in page
+    assert "personal data readable: 21</h3>" in page and "which is no leak: 1</h3>" in page
+    assert "detect.mask_threshold = 0.02<td>2.9% (29 of 1001)" in page
+    points = re.findall(r"unsure.threshold = ([\d.]+)<td>[\d.]+% \((\d+) of", page)
+    assert len(points) > 4
+    assert [int(held) for _, held in points] == [sum(m.risk > float(text) for m in judged) for text, _ in points]
 
 
 def test_a_threshold_for_a_leak_rate_holds_with_its_whole_interval():

@@ -62,14 +62,14 @@ class Site(Stage):
         own = {"sasl.username": self.broker.add_user(acls), "sasl.password": self.broker.password}
         return tomllib.loads(example)["kafka"] | own | {"ssl.ca.location": str(self.broker.authority)}
 
-    def launch(self, command, kafka, *more, **variables):
+    def launch(self, command, kafka, *more, stdin=None, **variables):
         flags = {"status": ["--group", self.group], "inspect": ["--input", self.input]}.get(command, self.flags()[3:])
         arguments = [*command.split(), "--bootstrap-servers", self.broker.address, *flags, *map(str, more)]
         variables |= {f"kafka__{name.replace('.', '_')}": value for name, value in kafka.items()}
         variables |= {"secret": SECRET, "profile": "fast", "tagger__threads": "1"}
         env = environment(**{f"MASKWIRE_{name.upper()}": value for name, value in variables.items()})
         log_path = self.folder / f"{len(self.workers)}.log"
-        self.workers.append(self.keep(Running([sys.executable, "-m", "maskwire", *arguments], log_path, env)))
+        self.workers.append(self.keep(Running([sys.executable, "-m", "maskwire", *arguments], log_path, env, stdin)))
         return self.workers[-1]
 
     def wait_for_output(self, count):
@@ -127,17 +127,25 @@ def test_each_command_works_with_its_own_acls(site):
     assert "3 records" in finished(inspect)
 
     # The worker goes on under the transactional ids that it had before the check.
-    ask(port, f"items/{wait_for(lambda: first_item(page, port), 'the item')['id']}/verdict", {"action": "approve"})
-    assert header(site.wait_for_output(2)[1], "released") == "approve"
+    item = wait_for(lambda: first_item(page, port), "the item")
+    cleared = {"index": 0, "spans": item["fields"][0]["spans"], "doubtful": []}
+    ask(port, f"items/{item['id']}/verdict", {"action": "correct", "fields": [cleared]})
+    assert header(site.wait_for_output(2)[1], "released") == "correct"
     ask(port, "wordings", {"topic": site.input, "path": ".text", "parts": [{"text": "see you later"}]})
     worker.wait_for_log("approved wordings in force: 1")
     site.produce({"text": "see you later"})
     site.wait_for_output(3)
 
     export, replay = (site.launch(command, site.login(command)) for command in ("review export", "replay"))
-    assert "Όλγα" in json.dumps(json.loads(finished(export).splitlines()[0]), ensure_ascii=False)
+    [exported] = [line for line in finished(export).splitlines() if '"text"' in line]
+    assert "Όλγα" in json.loads(exported)["text"]
     assert "replayed: 1 published" in finished(replay)
     assert header(site.wait_for_output(4)[3], "source") == f"{site.input}:0:2"
+    (site.folder / "person.txt").write_text("Όλγα από", "utf-8")
+    site.produce({"text": "Γεια, είμαι η Όλγα από το γραφείο"})
+    wait_for(lambda: first_item(page, port), "the next item")
+    with (site.folder / "person.txt").open() as person:
+        assert "waiting items dropped: 1" in finished(site.launch("forget", site.login("forget"), stdin=person))
     worker.stop()
     page.stop()
 

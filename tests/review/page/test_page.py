@@ -1,24 +1,25 @@
 """The review page in headless Chromium, over a real worker, service and broker."""
 
 import json
-import shutil
+import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from helpers import unavailable
+from browsing import (
+    api,
+    box_of,
+    drag_over,
+    hold,
+    is_verdict,
+    press,
+    published,
+    published_text,
+    ready,
+    remove_proposed_spans,
+    signed_in,
+)
 from real_kafka import Stage, header, wait_for
-
-PATIENCE_MS = 60_000
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        unavailable("the review page's test needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="module")
@@ -37,72 +38,17 @@ def service(stage):
 
 @pytest.fixture
 def page(browser, service):
-    """Signed in. Fails the test on a script error, a refusal under the content policy, or a request to elsewhere."""
-    with browser.new_context() as context:
-        context.set_default_timeout(PATIENCE_MS)
-        page = context.new_page()
-        requests, faults = [], []
-        context.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.goto(f"{service.url}/#token={service.token}")
-        expect(page.locator("#app")).to_be_visible()
+    """Every test's page has the same session, so that it has the queue to itself."""
+    with signed_in(browser, service, session="one") as page:
         yield page
         for item in api(page, service, "items")["items"]:
             api(page, service, f"items/{item['id']}/verdict", action="drop")
-    assert faults == []
-    assert [url for url in requests if not url.startswith(f"{service.url}/") or service.token in url] == []
-
-
-def api(page, service, path, **body):
-    """What a second reviewer does."""
-    headers = {"Authorization": f"Bearer {service.token}"}
-    method = "POST" if body else "GET"
-    return page.request.fetch(f"{service.url}/api/{path}", method=method, headers=headers, data=body or None).json()
-
-
-def hold(stage, page, *texts):
-    """Returns the source of the message that is open once all have reached the page."""
-    rows = page.locator("#message-list li")
-    before = rows.count()
-    stage.produce(*({"text": text} for text in texts))
-    expect(rows).to_have_count(before + len(texts))
-    return page.locator("#message-facts b").inner_text()
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def remove_proposed_spans(page):
-    """So that no test depends on what the model found."""
-    while page.locator("#fields .text mark").count():
-        press(page, "n", "x")
-    press(page, "Escape")
-
-
-def ready(page, name):
-    button = page.get_by_role("button", name=name, exact=True)
-    expect(button).to_be_enabled()
-    return button
-
-
-def published(stage, source):
-    def records():
-        return [record for record in stage.read(stage.output) if header(record, "source") == source]
-
-    return wait_for(records, "the release")
-
-
-def is_verdict(request):
-    return request.url.endswith("/verdict")
 
 
 # No model takes "them" for a name. Code points, UTF-16 units and visible characters each give it another offset.
 WITH_EMOJI = "🚲 👩‍🔧 so ask them about the spare keys"
 START = WITH_EMOJI.index("them")
-CORRECTION = {"action": "correct", "fields": [{"index": 0, "spans": [[START, START + 4, "PERSON"]]}]}
+CORRECTION = {"action": "correct", "fields": [{"index": 0, "spans": [[START, START + 4, "PERSON"]], "doubtful": []}]}
 CORRECTED = WITH_EMOJI.replace("them", "<PERSON>")
 
 
@@ -119,7 +65,7 @@ def test_a_message_corrected_by_keyboard_is_published_once(stage, page):
     expect(page.locator("#verdicts .primary")).to_be_enabled()
     with page.expect_request(is_verdict) as verdict:
         press(page, "a")
-    assert verdict.value.post_data_json == CORRECTION
+    assert verdict.value.post_data_json.items() >= CORRECTION.items()
 
     published(stage, source)
     expect(page.locator("#fields .text")).to_have_text("this one comes in during the edit")
@@ -131,81 +77,219 @@ def test_a_message_corrected_by_keyboard_is_published_once(stage, page):
 def test_the_mouse_gives_the_same_offsets(stage, page):
     source = hold(stage, page, WITH_EMOJI)
     remove_proposed_spans(page)
-    box = page.locator("#fields .text").evaluate(
-        """text => {
-            const nodes = document.createTreeWalker(text, NodeFilter.SHOW_TEXT);
-            while (!nodes.nextNode().data.includes("them"));
-            const word = new Range();
-            word.setStart(nodes.currentNode, nodes.currentNode.data.indexOf("them"));
-            word.setEnd(nodes.currentNode, word.startOffset + 4);
-            return word.getBoundingClientRect().toJSON();
-        }"""
-    )
-    page.mouse.move(box["left"] + 1, box["top"] + box["height"] / 2)
-    page.mouse.down()
-    page.mouse.move(box["right"] - 1, box["top"] + box["height"] / 2, steps=3)
-    page.mouse.up()
+    drag_over(page, "them")
     page.get_by_role("button", name="PERSON").click()
     with page.expect_request(is_verdict) as verdict:
         page.locator("#verdicts .primary").click()
-    assert verdict.value.post_data_json == CORRECTION
+    assert verdict.value.post_data_json.items() >= CORRECTION.items()
     assert [json.loads(record.value()) for record in published(stage, source)] == [{"text": CORRECTED}]
 
 
 def test_markup_stays_text_and_invisible_characters_are_named(stage, page):
-    markup = '<img src=x onerror="document.title=1"><script>document.title=2</script> is it <u>so</u>'
+    script = "<script>document.title=2</script>"
+    markup = f'<img src=x onerror="document.title=1">{script} is it <u>so</u>'
     hold(stage, page, f"{markup} \u202eor\u200b not")
     remove_proposed_spans(page)
     for place in ("#message-list", "#fields"):
-        expect(page.locator(place)).to_contain_text(markup)
+        # Known tags are structure, and stand in the preview alone.
+        expect(page.locator(place)).to_contain_text(f"{script} is it so")
         assert "\u202e" not in page.locator(place).text_content()
-    expect(page.locator("#preview")).to_contain_text("is it <u>so</u>")
+    expect(page.locator("#preview")).to_contain_text(re.compile("<img src=.* is it <u>so</u>"))
     expect(page.locator("main").locator("img, script, u")).to_have_count(0)
     names = page.locator("#fields .invisible").evaluate_all("all => all.map(each => each.dataset.name)")
     assert names == ["U+202E", "U+200B"]
 
 
-def test_a_held_key_or_a_double_click_decides_one_message(stage, page):
+def test_a_held_key_a_double_click_or_space_after_a_click_decides_one_message(stage, page):
     hold(stage, page, "the first of three", "the second of three", "the third of three")
+    second, third = [t for t in page.locator("#message-list .excerpt").all_inner_texts() if "first" not in t]
     verdicts = []
     page.on("request", lambda request: is_verdict(request) and verdicts.append(request.url))
     text = page.locator("#fields .text")
 
     drop = ready(page, "Drop")
     page.keyboard.down("d")
-    expect(text).to_have_text("the second of three")
+    expect(text).to_have_text(second)
     ready(page, "Drop")
     page.keyboard.down("d")
     page.keyboard.up("d")
 
     drop.click()
-    expect(text).to_have_text("the third of three")
+    expect(text).to_have_text(third)
     ready(page, "Drop")
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
+    press(page, "Space", "Enter")
 
     press(page, "f")
     expect(page.get_by_role("button", name="Held")).to_have_attribute("aria-pressed", "true")
-    expect(text).to_have_text("the third of three")
+    expect(text).to_have_text(third)
     assert len(verdicts) == 2
 
 
 def test_the_slower_reviewer_is_told_who_was_first(stage, service, page):
     hold(stage, page, "two people look at this", "and then at that")
     first = api(page, service, "items")["items"][0]
-    verdict = api(page, service, f"items/{first['id']}/verdict", action="drop")
-    expect(page.locator("#waiting-count")).to_have_text("1")
+
+    def overtake(route):
+        api(page, service, f"items/{first['id']}/verdict", action="drop")
+        route.continue_()
+
+    page.route("**/verdict", overtake)
     ready(page, "Approve").click()
-    expect(page.locator("#notice")).to_contain_text(f"{verdict['by']} was first, and dropped it")
+    expect(page.locator("#notice")).to_contain_text("reviewer was first, and dropped it")
     expect(page.locator("#fields .text")).to_have_text("and then at that")
+
+
+def test_an_open_message_that_is_settled_says_how_and_takes_no_verdict(stage, service, page):
+    hold(stage, page, "two people look at this", "and then at that")
+    first = api(page, service, "items")["items"][0]
+    api(page, service, f"items/{first['id']}/verdict", action="drop")
+    expect(page.locator("#message-gone")).to_contain_text("reviewer was first, and dropped it")
+    expect(page.locator("#message-facts .kind")).to_have_text("settled")
+    expect(page.locator("#verdicts [aria-disabled=true]")).to_have_count(2)
+    press(page, "j")
+    expect(page.locator("#fields .text")).to_have_text("and then at that")
+    ready(page, "Approve")
+
+
+def test_a_drag_from_left_of_the_first_word_replaces_the_selection(stage, page):
+    source = hold(stage, page, "them and the spare keys")
+    remove_proposed_spans(page)
+    drag_over(page, "spare")
+    drag_over(page, "them", lead=3)
+    press(page, "1")
+    ready(page, "Approve as corrected").click()
+    assert published_text(stage, source) == "<PERSON> and the spare keys"
+
+
+GREEK = "Γεια σου, είμαι η Όλγα από το γραφείο"
+
+
+@pytest.mark.parametrize(("keys", "text"), [("", "<UNREADABLE>"), ("m", GREEK), ("mm", "<UNREADABLE>")])
+def test_doubtful_words_start_masked_and_can_be_cleared(stage, page, keys, text):
+    source = hold(stage, page, GREEK)
+    while page.locator("#fields .text mark").count():
+        page.locator("#fields .text mark").first.click()
+        press(page, "x")
+    press(page, *keys)
+    expect(page.locator("#preview")).to_contain_text(text)
+    page.locator("#verdicts .primary").click()
+    assert text in published_text(stage, source)
+
+
+def test_a_retry_after_a_lost_answer_is_the_reviewers_own_verdict(stage, page):
+    source = hold(stage, page, "the answer to this gets lost")
+    page.route("**/verdict", lambda route: (route.fetch(), route.abort()), times=1)
+    ready(page, "Approve").click()
+    expect(page.locator("#notice")).to_have_text("The service does not answer.")
+    expect(page.locator("#waiting-count")).to_have_text("0")
+    ready(page, "Approve").click()
+    expect(page.locator("#notice")).to_have_text(f"Approved {source}")
+
+
+def test_a_failed_preview_blocks_approving_and_is_tried_again(stage, page):
+    page.route("**/preview", lambda route: route.abort())
+    hold(stage, page, "the preview of this fails at first")
+    expect(page.locator("#preview")).to_contain_text("No preview")
+    ready(page, "Drop")
+    expect(page.locator("#verdicts .primary")).to_be_disabled()
+    page.unroute("**/preview")
+    expect(page.locator("#preview")).to_contain_text("the preview of this")
+    expect(page.locator("#preview bdi").last).to_be_in_viewport(ratio=1)
+    ready(page, "Approve")
+
+
+def test_arabic_runs_from_the_right_and_shortcuts_work_on_its_layout(stage, page):
+    hold(stage, page, "شكرا لك على الرسالة\r\nسوف نرد قريبا")
+    remove_proposed_spans(page)
+    expect(page.locator("#fields .invisible")).to_have_count(0)
+    press(page, "ArrowLeft", "ArrowLeft", "ArrowRight", "1")
+    expect(page.locator("#selection bdi")).to_have_text("شكرا")
+    expect(page.locator("#preview")).to_contain_text("<PERSON> لك")
+    assert page.locator("#preview bdi").last.evaluate("text => text.matches(':dir(rtl)')")
+    assert box_of(page, "شكرا")["left"] > box_of(page, "الرسالة")["left"]
+    page.evaluate("dispatchEvent(new KeyboardEvent('keydown', {key: 'ع', code: 'KeyU'}))")
+    expect(page.locator("#fields .text mark")).to_have_count(0)
+
+
+def test_the_riskiest_come_first_and_a_filter_narrows_the_list(stage, page):
+    hold(stage, page, "thank you, that is all for now", "muchas gracias por tu ayuda con el pedido", GREEK)
+    excerpts = page.locator("#message-list .excerpt")
+    expect(excerpts.first).to_have_text(GREEK)
+    page.get_by_label("Language").select_option("Spanish")
+    expect(excerpts).to_have_text([re.compile("^muchas")])
+
+
+def open_group(page):
+    """With no doubtful word left as a slot, whatever the model thinks."""
+    press(page, "v")
+    expect(page.locator("#group-facts")).to_contain_text("3 messages")
+    if page.locator("#wording .doubtful").count():
+        press(page, "m")
+
+
+def withdraw_all(page, service):
+    for wording in api(page, service, "wordings")["wordings"]:
+        page.request.delete(
+            f"{service.url}/api/wordings/{wording['id']}", headers={"Authorization": f"Bearer {service.token}"}
+        )
+
+
+def test_a_stale_group_cannot_undo_another_reviewers_slot(browser, stage, service, page):
+    template = "the usual table is ready for you, just show code {}"
+    hold(stage, page, *map(template.format, (482913, 771204, 90355)))
+    open_group(page)
+    with signed_in(browser, service, session="one") as other:
+        open_group(other)
+        ready(other, "Approve wording")
+
+        def overtake(route):
+            page.locator("#wording .word", has_text="usual").click()
+            ready(page, "Approve wording").click()
+            expect(page.locator("#notice")).to_contain_text("released 3 messages")
+            route.continue_()
+
+        other.route("**/wordings", overtake)
+        press(other, "a")
+        expect(other.locator("#notice")).to_contain_text("None that matches was still waiting")
+    assert len(api(page, service, "wordings")["wordings"]) == 2
+    wait_for(lambda: "wordings in force: 2" in stage.workers[0].log, "the worker to have both")
+    before = len(stage.read(stage.output))
+    stage.produce(*({"text": template.format(100_000 + number)} for number in range(50)))
+    records = wait_for(lambda: len(found := stage.read(stage.output)) >= before + 50 and found, "the later messages")
+    texts = [json.loads(record.value())["text"] for record in records if b"table is ready" in record.value()]
+    assert len(texts) >= 50 and not any("usual" in text for text in texts)
+    withdraw_all(page, service)
+
+
+def test_an_open_group_that_is_settled_says_so(stage, service, page):
+    hold(stage, page, *(f"the gate opens for you with the code {n}" for n in (482913, 771204, 90355)))
+    open_group(page)
+    [group] = api(page, service, "groups")["groups"]
+    api(page, service, "wordings", **{name: group[name] for name in ("topic", "path", "parts")})
+    expect(page.locator("#group-gone")).to_contain_text("reviewer was first, and approved its wording")
+    expect(page.get_by_role("button", name="Approve wording")).to_be_disabled()
+    withdraw_all(page, service)
+
+
+def test_a_slot_takes_a_word_with_its_vowel_signs_and_a_groups_doubts_start_as_slots(stage, service, page):
+    names = ("সুনীতা", "বিনীতা", "অনীতা")
+    source = hold(stage, page, *(f"প্রিয় {name} আপনার পার্সেল আজ পৌঁছে যাবে" for name in names))
+    press(page, "v")
+    expect(page.locator("#wording .doubtful", has_text="পার্সেল")).to_be_visible()
+    expect(page.locator("#wording .readable")).to_have_count(0)
+    press(page, "m")
+    ready(page, "Approve wording").click()
+    assert "> আপনার পার্সেল" in published_text(stage, source)
+    withdraw_all(page, service)
 
 
 def test_a_wording_is_approved_with_one_more_slot_and_withdrawn(stage, service, page):
     source = hold(
         stage, page, *(f"your order is ready to collect, just show code {n}" for n in (482913, 771204, 90355))
     )
-    press(page, "v")
-    expect(page.locator("#group-facts")).to_contain_text("3 messages")
+    open_group(page)
     expect(page.locator("#examples")).to_contain_text("482913")
     words = page.locator("#wording .readable").all_inner_texts()
     press(page, *["ArrowRight"] * (words.index("ready") + 1), "1")
@@ -225,6 +309,11 @@ def test_a_wording_is_approved_with_one_more_slot_and_withdrawn(stage, service, 
     assert api(page, service, "wordings") == {"wordings": []}
     press(page, "v")
     expect(page.get_by_text("Nothing is waiting.")).to_be_visible()
+
+    wait_for(lambda: re.findall(r"in force: (\d+)", stage.workers[0].log)[-1] == "0", "the withdrawal")
+    hold(stage, page, *(f"your order is ready to collect, just show code {n}" for n in (5120, 6230)))
+    press(page, "v")
+    expect(page.locator("#wording [data-label=PERSON]", has_text="ready")).to_be_visible()
 
 
 def test_signing_out_and_in(service, page):

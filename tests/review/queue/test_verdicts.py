@@ -23,8 +23,10 @@ TEXT = f"🙂 Ola and sunny, {UNSURE}"
 
 
 def correction(item, *spans, index=0):
-    body = {"action": "correct", "fields": [{"index": index, "spans": list(spans)}]}
-    return verdict_from(body, item, "me", LABELS)
+    """By a reviewer who has cleared the doubtful words."""
+    fields = [{"index": n, "spans": field.spans, "doubtful": []} for n, field in enumerate(item.fields)]
+    fields[index]["spans"] = list(spans)
+    return verdict_from({"action": "correct", "fields": fields}, item, "me", LABELS)
 
 
 def release(item, verdict, **settings):
@@ -54,6 +56,20 @@ def test_a_correction_adds_and_clears_spans_and_a_new_name_is_masked_at_every_me
         "text": f"🙂 Ola and <PERSON>, {UNSURE}",
         "note": "ask <PERSON>",
     }
+
+
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        (None, "🙂 <PERSON> and sunny, <PERSON> or <PERSON>"),
+        ({"spans": []}, "🙂 Ola and sunny, <PERSON> or <PERSON>"),
+        ({"spans": [], "doubtful": [[28, 33, "PERSON"]]}, "🙂 Ola and sunny, perhaps or <PERSON>"),
+    ],
+)
+def test_doubtful_words_stay_masked_until_the_reviewer_clears_them(fields, text):
+    item = held_item({"text": TEXT})
+    body = {"action": "correct", "fields": [{"index": 0} | fields]} if fields else {"action": "approve"}
+    assert released(item, verdict_from(body, item, "me", LABELS)) == {"text": text}
 
 
 def test_a_new_name_is_masked_in_equal_elements_bare_fields_keys_and_other_spellings():
@@ -144,8 +160,11 @@ def test_an_audit_queues_its_share_and_a_leak_is_a_personal_word_that_was_readab
     assert {outcome.route for outcome in outcomes} == {"published"}
     assert 70 < sum(len(outcome.sends) == 2 for outcome in outcomes) < 130
     item = held_item({"text": "Ola and sunny"}, queue={"audit_share": 1})
-    spans = ([0, 4, "LOCATION"], [8, 13, "ORGANIZATION"], [8, 13, "PERSON"])
-    assert [correction(item, span).leak for span in spans] == [False, False, True]
+    spans = ([0, 4, "LOCATION"], [8, 13, "ORGANIZATION"], [8, 13, "PERSON"], [8, 13, "DATE"])
+    assert [correction(item, span).leak for span in spans] == [False, False, True, True]
+    marked = [{"index": 0, "spans": [[8, 13, "PERSON"]]}]
+    bodies = [{"action": "drop"}, {"action": "drop", "fields": marked}, {"action": "approve", "leak": True}]
+    assert [verdict_from(body, item, "me", LABELS).leak for body in bodies] == [None, True, True]
 
 
 def stored(name):

@@ -161,3 +161,37 @@ def test_twenty_wordings_are_found_though_the_tagger_misses_every_name():
     assert not [word for wording in wordings for word in wording.words if word in ("Amara", "tom", "Boateng", "Deli")]
     backlog.update_wordings((wording.id, wording) for wording in wordings)
     assert len(backlog.recheck(items)) == 600
+
+
+@pytest.mark.parametrize(
+    ("template", "values", "fixed"),
+    [
+        ("प्रिय {} आपका पार्सल आज पहुंचेगा", ("सुनीता", "विनीता", "अनीता"), ("प्रिय ", " आपका पार्सल आज पहुंचेगा")),
+        ("Ваш код: {}", (482900, 771204, 90355), ("Ваш код: ", "")),
+        ("您的验证码是{}请勿泄露", (482900, 771204, 90355), ("您的验证码是", "请勿泄露")),
+        (
+            "Track your parcel at {}",
+            [f"https://t.example/{c * 7}{'a1b2c3d4e5' * 30}" for c in "xyz"],
+            ("Track your parcel at ", ""),
+        ),
+    ],
+)
+def test_short_unspaced_and_linked_templates_group_and_a_slot_takes_whole_words(template, values, fixed):
+    texts = [template.format(value) for value in values]
+    items = [held_item({"text": text}, offset=n, unsure={"threshold": 0}) for n, text in enumerate(texts)]
+    backlog = Backlog()
+    backlog.add(items)
+    [wording] = proposals(backlog, items)
+    assert wording.fixed == fixed and wording.is_specific
+    assert [text[slot.start : slot.end] for text in texts for slot in wording.match(text)] == list(map(str, values))
+
+
+def test_a_slot_never_ends_before_a_vowel_sign():
+    assert (
+        Wording("in", "text", ("प्रिय ग्राहक ", "ीता आपका पार्सल"), ("VALUE",)).match("प्रिय ग्राहक सुनीता आपका पार्सल")
+        is None
+    )
+
+
+def test_a_short_wording_takes_no_prose_in_its_slot():
+    assert Wording("in", "text", ("Ваш код: ", ""), ("SECRET",)).match("Ваш код: спросите у Ольги") is None

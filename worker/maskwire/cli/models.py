@@ -16,15 +16,17 @@ from maskwire.core.labels import CLASSES
 from maskwire.detect.taggers.devices import choose_device
 from maskwire.detect.taggers.loading import load_tagger
 from maskwire.evaluation.calibration import (
+    RememberingTagger,
     UnsupportedError,
     both_for_leak_rate,
     for_over_masking,
     for_review_budget,
     sweep,
 )
+from maskwire.evaluation.chart import HIGHEST_THRESHOLD
 from maskwire.evaluation.corpus import read_corpus
 from maskwire.evaluation.figures import judge_all, shares, summary
-from maskwire.evaluation.report import html_report
+from maskwire.evaluation.report import REPORTED_THRESHOLDS, html_report
 from maskwire.evaluation.tables import tables
 from maskwire.pipeline.masker import Masker
 from maskwire.settings.model import Settings
@@ -33,8 +35,6 @@ from maskwire.support.extras import needs_extra
 
 Repeated = tuple[str, ...]
 _REVIEW_BUDGET = 0.02
-# A text that the tagger cannot read has risk 1, and is held whatever the budget.
-_HIGHEST_THRESHOLD = 0.999
 _label_map = option("--map", "labels", multiple=True, help="THEIRS=OURS, for a label in the data. Repeatable.")
 
 
@@ -48,7 +48,8 @@ def evaluate(file: Path, report: Path | None, as_json: bool, labels: Repeated, *
     settings = settings_from(chosen)
     _protect(report, file, chosen["config"], settings.secret_file, Path(settings.model))
     examples = read_corpus(file, _mapping(labels))
-    masker = Masker.load(settings)
+    tagger = RememberingTagger(load_tagger(settings))
+    masker = Masker(settings, tagger, b"")
     judged = judge_all(masker, examples)
     figures = summary(judged, masker.threshold)
     if as_json:
@@ -59,7 +60,8 @@ def evaluate(file: Path, report: Path | None, as_json: bool, labels: Repeated, *
             table.add_row(*row)
         Console(markup=False, highlight=False).print(table)
     if report:
-        report.write_text(html_report(settings.model, judged, figures), "utf-8", "replace")
+        swept = sweep(settings, tagger, examples, REPORTED_THRESHOLDS)
+        report.write_text(html_report(settings.model, judged, figures, swept), "utf-8", "replace")
 
 
 @command()
@@ -100,7 +102,7 @@ def calibrate(
         judged = judge_all(Masker.load(settings), examples)
         point = for_review_budget(judged, budget)
     print(f"# On {len(judged)} messages, with 95% intervals:")
-    threshold = min(point.threshold, _HIGHEST_THRESHOLD)
+    threshold = min(point.threshold, HIGHEST_THRESHOLD)
     figures = shares(judged, threshold)
     for name, key in (("held", "review"), ("published that leak", "leak"), ("plain words masked", "over_masked")):
         low, high = figures[key].interval

@@ -52,7 +52,7 @@ def review(context: Context, /, port: int, host: str, **chosen: Any) -> None:
     cluster = Cluster(Clients.of(settings))
     topics = prepare_topics(cluster, settings, settings.state)
     pipeline = Pipeline(settings, load_tagger(settings), any_secret(settings), topics)
-    with stop.expected(), serving(settings, cluster, topics[settings.review], logins, pipeline, listener, stop):
+    with stop.expected(), serving(settings, cluster, topics, logins, pipeline, listener, stop):
         log.info("ready: the review page is at %s", address)
         stop.wait()
 

@@ -40,11 +40,13 @@ class RememberingTagger:
         return [self._scores[text] for text in texts]
 
 
-def sweep(settings: Settings, tagger: Tagger, examples: Sequence[Example]) -> Sweep:
-    """Judges the examples at each of MASK_THRESHOLDS. Blocks, and raises as `judge_all` does."""
+def sweep(
+    settings: Settings, tagger: Tagger, examples: Sequence[Example], thresholds: Sequence[float] = MASK_THRESHOLDS
+) -> Sweep:
+    """Judges the examples at each mask threshold. Blocks, and raises as `judge_all` does."""
     tagger = RememberingTagger(tagger)
     judged = {}
-    for threshold in MASK_THRESHOLDS:
+    for threshold in thresholds:
         detect = settings.detect.model_copy(update={"mask_threshold": threshold})
         judged[threshold] = judge_all(Masker(settings.model_copy(update={"detect": detect}), tagger, b""), examples)
     return judged

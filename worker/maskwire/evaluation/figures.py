@@ -21,7 +21,7 @@ _WORD = re.compile(r"\w+")
 _RESAMPLES = 1000
 _BATCH = 128
 _SURE = 0.5
-_BY_LANGUAGE = ("f1_sure", "covered", "over_masked", "review", "leak")
+BY_LANGUAGE = ("f1_sure", "covered", "over_masked", "review", "leak")
 
 
 @dataclass
@@ -174,7 +174,7 @@ def summary(judged: Sequence[Judged], threshold: float) -> dict[str, Any]:
         "threshold": threshold,
         "figures": _figures(judged, threshold),
         "languages": {
-            language: {"messages": len(messages), **_figures(messages, threshold, _BY_LANGUAGE)}
+            language: {"messages": len(messages), **_figures(messages, threshold, BY_LANGUAGE)}
             for language, messages in sorted(by_language.items())
         },
         "labels": {
@@ -188,7 +188,8 @@ def summary(judged: Sequence[Judged], threshold: float) -> dict[str, Any]:
 
 def _figures(judged: Sequence[Judged], threshold: float, names: Sequence[str] = ()) -> dict[str, Any]:
     figures = {name: _figure(share) for name, share in shares(judged, threshold).items()}
-    figures["f1"]["interval"] = [round(e, 4) for e in f1_interval([span_shares([m], LABELS)["f1"] for m in judged])]
+    if not names:
+        figures["f1"]["interval"] = [round(e, 4) for e in f1_interval([span_shares([m], LABELS)["f1"] for m in judged])]
     figures["f1_sure"]["interval"] = [round(edge, 4) for edge in f1_interval([sure_f1([m]) for m in judged])]
     return {name: figures[name] for name in names or figures}
 

@@ -4,42 +4,85 @@ from collections.abc import Collection, Sequence
 from html import escape
 from typing import Any
 
+from maskwire.core.labels import PERSONAL
+from maskwire.evaluation.calibration import Sweep
+from maskwire.evaluation.chart import Choice, chart, choices
 from maskwire.evaluation.corpus import Entity
-from maskwire.evaluation.figures import CurvePoint, Judged, curve
+from maskwire.evaluation.figures import Judged, curve, shares
 from maskwire.evaluation.tables import TextTable, tables
+from maskwire.support.intervals import Share
 
-_MOST_MESSAGES = 2000
-_WIDTH, _HEIGHT, _MARGIN = 640, 300, 56
-_MOST_REVIEW = 0.5
+REPORTED_THRESHOLDS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
+_MOST_MESSAGES = 1000
+_OUTCOMES = ("messages held", "published messages that leak", "plain words masked")
+_LEAKED, _HELD = "Published with personal data readable", "Held for review with personal data readable"
+_CONTEXT, _REST = "Only an organization, date or time is readable, which is no leak", "Nothing is readable"
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse } th, td { padding: .25rem .7rem; border-bottom: 1px solid #dde2e8; text-align: left }
 .messages { width: 100%; table-layout: fixed } .messages th:first-child { width: 9rem }
 .messages td { vertical-align: top; white-space: pre-wrap; overflow-wrap: anywhere }
 mark { background: #d7efdc; border-radius: 3px; padding: 0 2px } mark.differs { background: #ffe9b3 }
-mark.readable { background: #ffc9c4 } mark small { font-size: .65em; margin-left: .3em; color: #49525e }
+mark.readable { background: #ffc9c4 } mark.context { background: #e2e5ea }
+mark small { font-size: .65em; margin-left: .3em; color: #49525e }
 svg { max-width: 100% } svg text { font-size: 12px; fill: #49525e }
 """
 
 
-def html_report(model: str, judged: Sequence[Judged], summary: dict[str, Any]) -> str:
+def html_report(model: str, judged: Sequence[Judged], summary: dict[str, Any], swept: Sweep) -> str:
     """Gives the page, with the worst messages first. It holds their raw text."""
-    worst_first = sorted(judged, key=lambda m: (not m.leaks, m.guesses == set(m.example.spans), -m.risk))
-    rows = "".join(_message(message, summary["threshold"]) for message in worst_first[:_MOST_MESSAGES])
+    threshold = summary["threshold"]
+    points, leak = choices(judged, threshold), shares(judged, threshold)["leak"]
+    worst_first = sorted(judged, key=lambda m: (m.guesses == set(m.example.spans), -m.risk))
+    sections: dict[str, list[Judged]] = {title: [] for title in (_LEAKED, _HELD, _CONTEXT, _REST)}
+    for message in worst_first:
+        leaking = _HELD if message.risk > threshold else _LEAKED
+        sections[leaking if message.leaks else _CONTEXT if message.readable else _REST].append(message)
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Evaluation of {escape(model)}</title><style>{_STYLE}</style>
 <h1>Evaluation of {escape(model)}</h1>
-<p>This page holds the messages' raw text. Guard it as you do the data.</p>
-{"".join(map(_table, tables(summary)))}
+<p><strong>{leak.part} of {leak.whole} published messages leak personal data.</strong>
+This page holds the messages' raw text. Guard it as you do the data.</p>
 <h2>Leak rate against review rate</h2>
-<p>The band is the 95% interval, and the dot is the threshold in use.</p>
-{_chart(curve(judged), summary)}
-<h2>Messages, worst first ({min(len(judged), _MOST_MESSAGES)} of {len(judged)})</h2>
-<p><mark>exactly right</mark> <mark class="differs">differs</mark> <mark class="readable">left readable</mark></p>
-<table class="messages"><tr><th>message<th>true<th>predicted{rows}</table></html>
+<p>A lower <code>unsure.threshold</code> holds more messages for review. The band is the 95% interval.</p>
+{chart(curve(judged), points)}
+{_table(_review_settings(points, shares(judged, threshold)["over_masked"]))}
+{_table(_mask_settings(swept, threshold)) if swept else ""}
+{"".join(map(_table, tables(summary)))}
+<h2>Messages</h2>
+<p><mark>exactly right</mark> <mark class="differs">differs</mark> <mark class="readable">personal, left readable</mark>
+<mark class="context">an organization, date or time, left readable</mark></p>
+{"".join(_section(title, messages, threshold) for title, messages in sections.items() if messages)}</html>
 """
+
+
+def _review_settings(points: Sequence[Choice], over_masked: Share) -> TextTable:
+    rows = [
+        [name, f"unsure.threshold = {threshold!r}", *map(_of, (review, leak, over_masked))]
+        for name, threshold, review, leak in points
+    ]
+    return TextTable("Hold more, or less", ["point", "setting", *_OUTCOMES], rows)
+
+
+def _mask_settings(swept: Sweep, threshold: float) -> TextTable:
+    figures = {mask: shares(judged, threshold) for mask, judged in swept.items()}
+    rows = [
+        [f"detect.mask_threshold = {mask!r}", *(_of(found[name]) for name in ("review", "leak", "over_masked"))]
+        for mask, found in figures.items()
+    ]
+    return TextTable("Mask more, or less, at the review threshold in use", ["setting", *_OUTCOMES], rows)
+
+
+def _of(share: Share) -> str:
+    return f"{share.value or 0:.1%} ({share.part} of {share.whole})"
+
+
+def _section(title: str, messages: Sequence[Judged], threshold: float) -> str:
+    rows = "".join(_message(message, threshold) for message in messages[:_MOST_MESSAGES])
+    count = f"{len(messages)}" + f", of which {_MOST_MESSAGES} are shown" * (len(messages) > _MOST_MESSAGES)
+    return f'<h3>{title}: {count}</h3><table class="messages"><tr><th>message<th>true<th>predicted{rows}</table>'
 
 
 def _table(table: TextTable) -> str:
@@ -60,42 +103,12 @@ def _marked(text: str, spans: Sequence[Entity], others: Collection[Entity], read
     position = 0
     for span in spans:
         start, end, label = span
-        kind = "readable" if span in readable else "same" if span in others else "differs"
+        kind = "same" if span in others else "differs"
+        if span in readable:
+            kind = "readable" if label in PERSONAL else "context"
         pieces += [
             escape(text[position:start]),
             f'<mark class="{kind}">{escape(text[start:end])}<small>{label}</small></mark>',
         ]
         position = end
     return "".join([*pieces, escape(text[position:])])
-
-
-def _chart(points: Sequence[CurvePoint], summary: dict[str, Any]) -> str:
-    review, leak = (summary["figures"][name]["value"] or 0 for name in ("review", "leak"))
-    widest = max(_MOST_REVIEW, review)
-    shown = [(p.review.value or 0, p.leak) for p in points if (p.review.value or 0) <= widest]
-    shown = [*shown[:: len(shown) // 500 + 1], shown[-1]]
-    tallest = max(share.interval[1] for _, share in shown)
-
-    def x(share: float) -> float:
-        return round(_MARGIN + share / widest * (_WIDTH - 2 * _MARGIN), 1)
-
-    def y(share: float) -> float:
-        return round(_HEIGHT - _MARGIN - share / tallest * (_HEIGHT - _MARGIN - 12), 1)
-
-    line = " ".join(f"{x(r)},{y(share.value or 0)}" for r, share in shown)
-    band = " ".join(f"{x(r)},{y(s.interval[edge])}" for edge, side in ((0, shown), (1, shown[::-1])) for r, s in side)
-    grid = "".join(
-        f'<path d="M{x(0)} {y(tallest * step)}H{x(widest)}" stroke="#dde2e8"/>'
-        f'<text x="{x(0) - 6}" y="{y(tallest * step) + 4}" text-anchor="end">{tallest * step:.1%}</text>'
-        f'<text x="{x(widest * step)}" y="{y(0) + 18}" text-anchor="middle">{widest * step:.0%}</text>'
-        for step in (0, 0.2, 0.4, 0.6, 0.8, 1)
-    )
-    return (
-        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" width="{_WIDTH}" role="img" aria-label="Leak rate against review rate">'
-        f'{grid}<polygon points="{band}" fill="#2563b0" opacity=".15"/>'
-        f'<polyline points="{line}" fill="none" stroke="#2563b0" stroke-width="2"/>'
-        f'<circle cx="{x(review)}" cy="{y(leak)}" r="5" fill="#c2401f"/>'
-        f'<text x="{_WIDTH / 2}" y="{y(0) + 40}" text-anchor="middle">messages held for review</text>'
-        f'<text transform="translate(10 {y(tallest / 2)}) rotate(-90)" text-anchor="middle">published '
-        f"messages that leak</text></svg>"
-    )

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from maskwire.core.labels import LABELS
-from maskwire.evaluation.figures import NOTHING
+from maskwire.evaluation.figures import BY_LANGUAGE, NOTHING
 
 _MEANINGS = {
     "precision": "predicted spans that are exactly right",
@@ -40,9 +40,8 @@ def tables(summary: dict[str, Any]) -> list[TextTable]:
     ]
     measures = ["precision", "recall", "f1", "covered"]
     by_label = [[label, str(f["spans"]), *(_number(f[m]) for m in measures)] for label, f in summary["labels"].items()]
-    rates = ["f1_sure", "covered", "over_masked", "review", "leak"]
     by_language = [
-        [language, str(f["messages"]), *(_number(f[name]["value"]) for name in rates)]
+        [language, str(f["messages"]), *(_number(f[name]["value"]) for name in BY_LANGUAGE)]
         for language, f in summary["languages"].items()
     ]
     matrix = summary["confusion"]
@@ -51,7 +50,7 @@ def tables(summary: dict[str, Any]) -> list[TextTable]:
     title = f"{summary['messages']} messages, threshold {summary['threshold']:.4g}"
     return [
         TextTable(title, ["figure", "value", "95% interval", "share of"], overall),
-        TextTable("By language", ["language", "messages", *rates], by_language),
+        TextTable("By language", ["language", "messages", *BY_LANGUAGE], by_language),
         TextTable("By label, exact spans", ["label", "spans", *measures], by_label),
         TextTable("Confusion: true label (rows) and predicted (columns)", ["", *(c[:4] for c in columns)], confused),
     ]

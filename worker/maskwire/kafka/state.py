@@ -88,6 +88,11 @@ class StateTopic:
         self._read_to[number] = max(end, self._read_to[number])
 
 
+def presence_record(state: Topic, reviewer: bytes) -> Send:
+    """Says, by its timestamp, when a reviewer was at work."""
+    return Send(state, reviewer, orjson.dumps({"format": FORMAT}), partition=PRESENCE)
+
+
 def forgotten_key(source: str, timestamp: int) -> bytes:
     """With its timestamp, since a topic that was made again has another event at the same place."""
     return f"{source}@{timestamp}".encode()

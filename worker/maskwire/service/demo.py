@@ -60,7 +60,7 @@ def run_demo(chosen: dict[str, str], page_port: int | None, stop: Stop) -> None:
 
             listener, page = listen("127.0.0.1", page_port)
             previews = Pipeline(settings, load_tagger(settings), secret, topics)
-            with serving(settings, cluster, topics[settings.review], Logins(settings), previews, listener, stop):
+            with serving(settings, cluster, topics, Logins(settings), previews, listener, stop):
                 console.print(f"\nThe review page is at {page}#token={token}", style="bold")
                 console.print("Events that you release appear below. Ctrl-C stops.")
                 _keep_sending(producer, reader, console, stop)

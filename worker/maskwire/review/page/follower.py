@@ -1,21 +1,26 @@
-"""Keeps the page's backlog up with the review, verdict and wording topics. It joins no group."""
+"""Keeps the page up with the review, verdict and wording topics, and with who is reviewing. It joins no group."""
 
 import logging
 import threading
+from collections import defaultdict
 from collections.abc import Mapping
 
 from maskwire.core.errors import UnavailableError
 from maskwire.core.records import Partition, Record
 from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.reader import Reader
+from maskwire.kafka.state import PRESENCE
 from maskwire.pipeline.formats.items import read_item
 from maskwire.pipeline.formats.verdicts import CLOCK_SKEW_MS, now_ms, read_verdict
 from maskwire.pipeline.formats.wordings import read_wording_update
 from maskwire.review.page.backlog import Backlog
+from maskwire.review.page.presence import PRESENT_MS, Presence
 from maskwire.settings.model import Settings
 
 log = logging.getLogger(__name__)
 AUDIT_WINDOW_MS = 7 * 86_400_000
+# How long a reviewer who still has an item open can be told what became of it.
+_VERDICT_WINDOW_MS = 3_600_000
 _SECONDS_BETWEEN_SURVEYS = 10
 _SECONDS_TO_READ_BACK = 30
 
@@ -29,6 +34,7 @@ class Follower:
         cluster: Cluster,
         readers: tuple[Reader, Reader],
         backlog: Backlog,
+        presence: Presence,
         stop: threading.Event,
     ) -> None:
         self.floors: dict[int, int] = {}
@@ -37,6 +43,7 @@ class Follower:
         self._cluster = cluster
         self._reader, self._surveyor = readers
         self._backlog = backlog
+        self._presence, self._announcements = presence, Partition(settings.state, PRESENCE)
         self._stop = stop
         self._moved = threading.Condition()
         self._reached: dict[Partition, int] = {}
@@ -72,7 +79,7 @@ class Follower:
                 log.warning("%s", error)
 
     def _read(self) -> None:
-        records: dict[str, list[Record]] = {self._review: [], self._verdicts: [], self._wordings: []}
+        records: dict[str, list[Record]] = defaultdict(list)
         reached: dict[Partition, int] = {}
         for polled in self._reader.poll(500, 0.02):
             reached[polled.partition] = polled.next_offset
@@ -80,6 +87,7 @@ class Follower:
                 records[polled.partition.topic].append(polled.record)
         if not reached:
             return
+        self._presence.take_in(records[self._announcements.topic])
         self._backlog.update_wordings(map(read_wording_update, records[self._wordings]))
         self._backlog.index.decide([verdict for r in records[self._verdicts] if (verdict := read_verdict(r))])
         unexpired = [record for record in records[self._review] if record.offset >= self.floors[record.partition]]
@@ -103,11 +111,13 @@ class Follower:
         starts |= {
             p: self._first_verdict(p) for p in self._surveyor.partitions(self._verdicts) if p not in self._reached
         }
+        if self._announcements not in self._reached:
+            starts[self._announcements] = self._surveyor.offset_since(self._announcements, now_ms() - PRESENT_MS)
         with self._moved:
             new = {partition: offset for partition, offset in starts.items() if partition not in self._reached}
             self._new |= new
             self._reached |= new
-        self._backlog.index.forget(self.floors, now_ms() - AUDIT_WINDOW_MS)
+        self._backlog.index.forget(self.floors, now_ms() - _VERDICT_WINDOW_MS, now_ms() - AUDIT_WINDOW_MS)
 
     def _first_verdict(self, partition: Partition) -> int:
         """Far enough back for the oldest item that may wait, and for the audit's figure."""

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import zlib
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,15 +10,20 @@ from typing import Any, NamedTuple
 from maskwire.pipeline.formats.items import Item, Position
 from maskwire.pipeline.formats.verdicts import Verdict
 from maskwire.review.page.grouping import Family, Pattern
+from maskwire.review.page.presence import Share
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE waiting (
     part INTEGER, offset INTEGER, source TEXT, kind TEXT, queued_at INTEGER,
+    language TEXT, topic TEXT, safety INTEGER, lot INTEGER,
     words BLOB, family INTEGER, form INTEGER, recheck INTEGER, PRIMARY KEY (part, offset)
 );
 CREATE INDEX by_age ON waiting (queued_at, part, offset);
 CREATE INDEX by_kind ON waiting (kind, queued_at, part, offset);
+CREATE INDEX by_risk ON waiting (safety, queued_at, part, offset);
+CREATE INDEX by_language ON waiting (language);
+CREATE INDEX by_topic ON waiting (topic);
 CREATE INDEX by_family ON waiting (family, form);
 CREATE INDEX to_recheck ON waiting (recheck) WHERE recheck;
 CREATE TABLE families (id INTEGER PRIMARY KEY, pattern BLOB);
@@ -30,7 +36,22 @@ CREATE INDEX audits ON firsts (at, leak) WHERE leak IS NOT NULL;
 # Two forms of a family, such as "credited" and "debited", are worth a decision each. A third shows a slot.
 _MOST_FORMS_APART = 2
 _EXAMPLES = 3
-Cursor = tuple[int, int, int]
+_ORDERS = {"age": ("queued_at", "part", "offset"), "risk": ("safety", "queued_at", "part", "offset")}
+# Which share of the queue an item is in, counted from the reviewer's own, and then its columns of the order.
+Cursor = tuple[int, ...]
+
+
+class Listing(NamedTuple):
+    """Which items to list. `filters` are by `kind`, `language` and `topic`."""
+
+    filters: Mapping[str, str]
+    order: str
+    after: Cursor
+    limit: int
+
+    @property
+    def is_valid(self) -> bool:
+        return self.order in _ORDERS and len(self.after) in (0, 1 + len(_ORDERS[self.order]))
 
 
 class Entry(NamedTuple):
@@ -73,8 +94,9 @@ class Index:
                 if self.first(item):
                     continue
                 family, form = (group[0].id, group[1]) if group else (None, None)
-                row = (*item.position, item.source, item.kind, item.queued_at, words, family, form, recheck)
-                self._db.execute("REPLACE INTO waiting VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+                safety, lot = round((1 - item.risk) * 10_000), zlib.crc32(item.source.encode())
+                row = (*item.position, item.source, item.kind, item.queued_at, item.language, item.topic, safety, lot)
+                self._db.execute(f"REPLACE INTO waiting VALUES (?{', ?' * 12})", (*row, words, family, form, recheck))
                 if group:
                     pattern = array("q", group[0].pattern).tobytes()
                     self._db.execute("REPLACE INTO families VALUES (?, ?)", (family, pattern))
@@ -88,14 +110,14 @@ class Index:
                 "DELETE FROM waiting WHERE part = ? AND offset = ? AND source = ?", [row[:3] for row in rows]
             )
 
-    def forget(self, floors: Mapping[int, int], audits_since: int) -> None:
-        """Everything before each partition's floor, except recent audits."""
+    def forget(self, floors: Mapping[int, int], verdicts_since: int, audits_since: int) -> None:
+        """Everything before each partition's floor, except recent verdicts."""
         with self._lock, self._db:
             for floor in floors.items():
                 self._db.execute("DELETE FROM waiting WHERE part = ? AND offset < ?", floor)
                 self._db.execute(
-                    "DELETE FROM firsts WHERE part = ? AND offset < ? AND (leak IS NULL OR at < ?)",
-                    (*floor, audits_since),
+                    "DELETE FROM firsts WHERE part = ? AND offset < ? AND at < iif(leak IS NULL, ?, ?)",
+                    (*floor, verdicts_since, audits_since),
                 )
             self._db.execute("DELETE FROM families WHERE NOT EXISTS (SELECT 1 FROM waiting WHERE family = id)")
 
@@ -126,11 +148,24 @@ class Index:
         )
         return int(leaks), reviewed
 
-    def page(self, kind: str | None, after: Cursor, limit: int) -> list[Cursor]:
-        """Oldest first."""
-        query = f"""SELECT queued_at, part, offset FROM waiting WHERE {"kind = ? AND" if kind else ""}
-            (queued_at, part, offset) > (?, ?, ?) ORDER BY queued_at, part, offset LIMIT ?"""
-        return self._rows(query, *([kind] if kind else []), *after, limit)
+    def choices(self, column: str) -> list[str]:
+        """The languages or topics of what waits."""
+        return [value for (value,) in self._rows(f"SELECT DISTINCT {column} FROM waiting ORDER BY 1")]
+
+    def page(self, listing: Listing, share: Share) -> list[Cursor]:
+        """A reviewer's own share in order, then each other share from its far end, out of its owner's way."""
+        columns, found = _ORDERS[listing.order], list[Cursor]()
+        first_step, *after = listing.after or (0,)
+        for step in range(first_step, share.among):
+            wanted: dict[str, Sequence[object]] = {f"{name} = ?": [value] for name, value in listing.filters.items()}
+            wanted["lot % ? = ?"] = [share.among, (share.own + step) % share.among]
+            if step == first_step and after:
+                wanted[f"({', '.join(columns)}) {'<' if step else '>'} ({', '.join('?' * len(columns))})"] = after
+            order = ", ".join(column + " DESC" * bool(step) for column in columns)
+            query = f"SELECT {', '.join(columns)} FROM waiting WHERE {' AND '.join(wanted)} ORDER BY {order} LIMIT ?"
+            values = [value for values in wanted.values() for value in values]
+            found += [(step, *row) for row in self._rows(query, *values, listing.limit - len(found))]
+        return found
 
     def groups(self, limit: int) -> list[Group]:
         """Largest first."""

@@ -10,9 +10,12 @@ from werkzeug.exceptions import HTTPException
 
 from maskwire.core.errors import MaskwireError
 from maskwire.review.page.corrections import RefusedError
-from maskwire.review.page.index import Cursor
+from maskwire.review.page.index import Listing
+from maskwire.review.page.item_service import ItemService, Json
 from maskwire.review.page.login import Logins
-from maskwire.review.page.service import Json, ReviewService
+from maskwire.review.page.presence import Reviewer
+from maskwire.review.page.wording_service import WordingService
+from maskwire.support.access import log_access
 
 log = logging.getLogger(__name__)
 _PAGE_SIZE, _LARGEST_PAGE = 50, 500
@@ -24,7 +27,7 @@ _HEADERS = {
 }
 
 
-def make_app(service: ReviewService, logins: Logins) -> Flask:
+def make_app(items: ItemService, wordings: WordingService, logins: Logins) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 1_000_000
 
@@ -39,7 +42,12 @@ def make_app(service: ReviewService, logins: Logins) -> Flask:
             if g.user and request.method == "POST" and not request.is_json:
                 raise RefusedError(415, "send Content-Type: application/json")
         if g.user is None:
+            # The page asks once without a token, to learn whether a proxy has signed the reviewer in.
+            offered = "Authorization" in request.headers or (logins.user_header or "") in request.headers
+            if offered or request.endpoint != "summary":
+                log_access("failed-login", None, address=request.remote_addr)
             raise RefusedError(401, "log in with Authorization: Bearer TOKEN")
+        g.reviewer = Reviewer(g.user, request.headers.get("Maskwire-Session", ""))
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -71,35 +79,39 @@ def make_app(service: ReviewService, logins: Logins) -> Flask:
 
     @app.get("/api/summary")
     def summary() -> Json:
-        return {"user": g.user} | service.summary()
+        return items.summary(g.reviewer)
 
     @app.get("/api/items")
-    def items() -> Json:
-        return service.items(*_paging())
+    def list_items() -> Json:
+        return items.items(_listing(), g.reviewer)
+
+    @app.get("/api/items/<item_id>")
+    def state(item_id: str) -> Json:
+        return items.state(item_id)
 
     @app.post("/api/items/<item_id>/preview")
     def preview(item_id: str) -> Json:
-        return service.preview(item_id, _body())
+        return items.preview(item_id, _body(), g.reviewer)
 
     @app.post("/api/items/<item_id>/verdict")
     def verdict(item_id: str) -> Json:
-        return service.decide(item_id, _body(), g.user)
+        return items.decide(item_id, _body(), g.reviewer)
 
     @app.get("/api/groups")
     def groups() -> Json:
-        return service.groups()
+        return wordings.groups(g.user)
 
     @app.get("/api/wordings")
-    def wordings() -> Json:
-        return service.wordings()
+    def approved_wordings() -> Json:
+        return wordings.approved()
 
     @app.post("/api/wordings")
     def approve_wording() -> tuple[Json, int]:
-        return service.approve_wording(_body(), g.user), 201
+        return wordings.approve(_body(), g.user), 201
 
     @app.delete("/api/wordings/<wording_id>")
     def withdraw_wording(wording_id: str) -> Json:
-        return service.withdraw_wording(wording_id, g.user)
+        return wordings.withdraw(wording_id, g.user)
 
     return app
 
@@ -111,15 +123,18 @@ def _body() -> Any:
         raise RefusedError(400, "the body is not JSON") from None
 
 
-def _paging() -> tuple[str | None, Cursor, int]:
-    kind = request.args.get("kind") or None
-    if kind not in (None, "held", "copy", "audit"):
+def _listing() -> Listing:
+    filters = {name: value for name in ("kind", "language", "topic") if (value := request.args.get(name))}
+    if filters.get("kind") not in (None, "held", "copy", "audit"):
         raise RefusedError(400, "kind is held, copy or audit")
     try:
-        queued_at, partition, offset = map(int, (request.args.get("after") or "-2.0.0").split("."))
+        after = tuple(int(part) for part in request.args.get("after", "").split(".") if part)
         limit = int(request.args.get("limit") or _PAGE_SIZE)
-        if limit < 1 or max(map(abs, (queued_at, partition, offset))) >= 2**63:
+        listing = Listing(filters, request.args.get("order") or "age", after, min(limit, _LARGEST_PAGE))
+        if limit < 1 or not listing.is_valid or not all(-1 <= part < 2**63 for part in after):
             raise ValueError
     except ValueError:
-        raise RefusedError(400, 'limit is a positive number, and after is the "next" of an earlier page') from None
-    return kind, (queued_at, partition, offset), min(limit, _LARGEST_PAGE)
+        raise RefusedError(
+            400, 'limit is a positive number, order is age or risk, and after is the "next" of an earlier page'
+        ) from None
+    return listing

@@ -1,7 +1,7 @@
 // The Approved wordings view: what skips review, and withdrawing it.
 
 import { call } from "./api.js";
-import { byId, element, fill, notify, scrollToCurrent, showList } from "./dom.js";
+import { byId, directed, element, fill, notify, scrollToCurrent, showList } from "./dom.js";
 import { Entries } from "./entries.js";
 import { fromNow } from "./format.js";
 import { Gate } from "./gate.js";
@@ -71,5 +71,5 @@ export class ApprovedView {
 
 function describe({ parts, topic, at }) {
   const details = element("p", "details", element("span", "", topic), element("time", "", fromNow(at)));
-  return [fill(element("p", "excerpt"), shownWording(parts)), details];
+  return [fill(directed(element("p", "excerpt")), shownWording(parts)), details];
 }

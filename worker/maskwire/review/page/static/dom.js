@@ -9,6 +9,12 @@ export function element(tag, className, ...children) {
   return made;
 }
 
+/** With "auto", the first letter decides the direction. Children that have one of their own are passed over. */
+export function directed(made, direction = "auto") {
+  made.dir = direction;
+  return made;
+}
+
 /** Replaces the children with a list that may be too long to spread into a call. */
 export function fill(parent, children) {
   const fragment = new DocumentFragment();

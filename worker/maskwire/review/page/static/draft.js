@@ -1,71 +1,105 @@
 // A reviewer's edits to the spans of one message. A range is {field, start, end}, `field` being a place in `fields`.
 
-import { anyLabel } from "./keys.js";
+import { randomId } from "./api.js";
 
 const toSpan = ([start, end, label]) => ({ start, end, label });
+const toRows = (spans) => spans.map(({ start, end, label }) => [start, end, label]);
 const overlap = (one, other) => one.start < other.end && other.start < one.end;
 const inOrder = (spans) => spans.toSorted((one, other) => one.start - other.start);
+const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 export class Draft {
+  /** Sent with every try at the verdict, so that the service knows a repeat from a rival. */
+  id = randomId();
+  /** Whether a verdict has been sent, which may have been taken though no answer came. */
+  sent = false;
+  #isAudit;
+  // Each state has, for each field, its `spans` and the `doubts` that are still masked.
   #history;
 
   constructor(item) {
-    this.fields = item.fields.map((field) => ({
-      ...field,
-      points: Array.from(field.text),
-      doubtful: field.doubtful.map(toSpan),
-    }));
-    this.#history = [item.fields.map((field) => inOrder(field.spans.map(toSpan)))];
+    this.#isAudit = item.kind === "audit";
+    this.fields = item.fields.map((field) => ({ ...field, points: Array.from(field.text) }));
+    // An audit shows what was published, in which the doubtful words were readable.
+    const doubts = item.fields.map((field) => (this.#isAudit ? [] : field.doubtful.map(toSpan)));
+    this.#history = [{ spans: item.fields.map((field) => inOrder(field.spans.map(toSpan))), doubts, leak: false }];
+  }
+
+  get #state() {
+    return this.#history.at(-1);
   }
 
   /** For each field, its spans in text order. They never overlap. */
   get spans() {
-    return this.#history.at(-1);
+    return this.#state.spans;
+  }
+
+  /** On an audit: whether the reviewer saw personal data outside the texts. */
+  get leak() {
+    return this.#state.leak;
   }
 
   get canUndo() {
     return this.#history.length > 1;
   }
 
+  get masksDoubts() {
+    return this.fields.some((_, field) => this.doubts(field).length);
+  }
+
   /** The body of a verdict that publishes the message as it now stands. */
   get verdict() {
-    const rows = (spans) => spans.map(({ start, end, label }) => [start, end, label]);
-    const fields = this.fields
-      .map(({ index }, field) => ({ index, spans: rows(this.spans[field]) }))
-      .filter(({ spans }, field) => JSON.stringify(spans) !== JSON.stringify(rows(this.#history[0][field])));
-    return fields.length ? { action: "correct", fields } : { action: "approve" };
+    const [first] = this.#history;
+    const fields = this.fields.flatMap(({ index }, field) => {
+      if (same(this.spans[field], first.spans[field]) && same(this.#state.doubts[field], first.doubts[field])) return [];
+      return [{ index, spans: toRows(this.spans[field]), doubtful: toRows(this.doubts(field)) }];
+    });
+    return { ...(fields.length ? { action: "correct", fields } : { action: "approve" }), ...(this.leak && { leak: true }) };
   }
 
-  /** The parts of a field's doubtful words that no span covers. */
+  /** The body of a verdict that drops it. A leak that was marked on an audit still counts. */
+  get dropping() {
+    return { ...(this.#isAudit && this.verdict), action: "drop" };
+  }
+
+  /** The parts of a field's doubtful words that are masked, though no span covers them. */
   doubts(field) {
-    return this.spans[field].reduce((left, span) => this.#without(field, left, span), this.fields[field].doubtful);
+    return this.#outsideSpans(field, this.#state.doubts[field]);
   }
 
-  touchesSpan(range) {
-    return this.spans[range.field].some((span) => overlap(span, range));
+  /** The parts of a field's doubtful words that are readable. */
+  cleared(field) {
+    const all = this.#outsideSpans(field, this.fields[field].doubtful.map(toSpan));
+    return this.#state.doubts[field].reduce((left, doubt) => this.#without(field, left, doubt), all);
+  }
+
+  touchesMask(range) {
+    return [...this.spans[range.field], ...this.doubts(range.field)].some((span) => overlap(span, range));
   }
 
   /** What is left of a span that the range cuts stays masked. */
   mask({ field, start, end }, label) {
     const others = this.#without(field, this.spans[field], { start, end });
-    this.#record(this.spans.with(field, inOrder([...others, { start, end, label }])));
+    this.#record({ spans: this.spans.with(field, inOrder([...others, { start, end, label }])) });
   }
 
+  /** Removes the spans that the range touches, and clears the doubt about the range itself. */
   unmask(range) {
-    this.#record(this.spans.with(range.field, this.spans[range.field].filter((span) => !overlap(span, range))));
+    const { field } = range;
+    const { spans, doubts } = this.#state;
+    this.#record({
+      spans: spans.with(field, spans[field].filter((span) => !overlap(span, range))),
+      doubts: doubts.with(field, this.#without(field, doubts[field], range)),
+    });
   }
 
-  maskDoubts(labels) {
-    const masked = this.spans.map((spans, field) => {
-      const added = [];
-      for (const { start, end, label } of inOrder(this.doubts(field))) {
-        // Two doubtful words can come from one character, such as ½.
-        const from = Math.max(start, added.at(-1)?.end ?? 0);
-        if (from < end) added.push({ start: from, end, label: labels.includes(label) ? label : anyLabel(labels) });
-      }
-      return inOrder([...spans, ...added]);
-    });
-    this.#record(masked);
+  /** Clears all doubtful words, or masks them again if none is masked. */
+  switchDoubts() {
+    this.#record({ doubts: this.masksDoubts ? this.fields.map(() => []) : this.#history[0].doubts });
+  }
+
+  switchLeak() {
+    if (this.#isAudit) this.#record({ leak: !this.leak });
   }
 
   undo() {
@@ -89,7 +123,12 @@ export class Draft {
     });
   }
 
-  #record(spans) {
-    if (JSON.stringify(spans) !== JSON.stringify(this.spans)) this.#history.push(spans);
+  #outsideSpans(field, ranges) {
+    return this.spans[field].reduce((left, span) => this.#without(field, left, span), ranges);
+  }
+
+  #record(change) {
+    const state = { ...this.#state, ...change };
+    if (!same(state, this.#state)) this.#history.push(state);
   }
 }

@@ -1,14 +1,13 @@
 // The open message: its text with the marks on it, and the commands that change them.
 
-import { byId, element, enable, fill } from "./dom.js";
+import { byId, directed, element, enable, fill } from "./dom.js";
 import { percent } from "./format.js";
-import { button, keyCap, labelCommands } from "./keys.js";
+import { button, keyCap, labelCommands, stepOf } from "./keys.js";
 import { Selection } from "./selection.js";
 import { shortened, shown } from "./text.js";
 
-const DOUBTFUL = 1;
-const SELECTED = 2;
-const CLASSES = ["", "doubtful", "selected", "doubtful selected"];
+const [DOUBTFUL, CLEARED, SELECTED] = [1, 2, 4];
+const classesOf = (state) => ["doubtful", "cleared", "selected"].filter((_, bit) => state & (1 << bit)).join(" ");
 
 export class Editor {
   #draft = null;
@@ -20,8 +19,8 @@ export class Editor {
   /** `isFrozen` says when edits must be refused, and `onEdit` is called after each. */
   constructor(labels, isFrozen, onEdit) {
     const select = (change) => (key) => {
-      if (!this.#draft) return;
-      change(this.#selection, key?.endsWith("left") ? -1 : 1);
+      if (!this.#texts.length) return;
+      change(this.#selection, stepOf(key, this.#texts[this.#selection.range?.field ?? 0]));
       this.#show();
       byId("fields").querySelector(".selected")?.scrollIntoView({ block: "nearest" });
     };
@@ -33,9 +32,10 @@ export class Editor {
     };
     const labelling = labelCommands(labels, edit((draft, range, label) => range && draft.mask(range, label)));
     const edits = [
-      { keys: ["m"], name: "Mask all doubtful words", run: edit((draft) => draft.maskDoubts(labels)) },
-      { keys: ["x", "delete"], name: "Remove span", run: edit((draft, range) => range && draft.unmask(range)) },
+      { keys: ["m"], name: "Clear all doubts", run: edit((draft) => draft.switchDoubts()) },
+      { keys: ["x", "delete"], name: "Make readable", run: edit((draft, range) => range && draft.unmask(range)) },
       { keys: ["u"], name: "Undo", run: edit((draft) => draft.undo()) },
+      { keys: ["l"], name: "Another field leaks", run: edit((draft) => draft.switchLeak()) },
     ];
     this.moves = [
       { keys: ["arrowleft", "arrowright"], name: "select", run: select((it, direction) => it.move(direction)) },
@@ -53,9 +53,13 @@ export class Editor {
     this.#buttons = edits.map((command) => button(command));
     fill(byId("span-labels"), this.#labelButtons);
     fill(byId("edits"), this.#buttons);
+    // A drag may begin and end anywhere on the page.
+    addEventListener("mouseup", () => this.#selection?.takeFromMouse(this.#texts) && this.#show());
   }
 
-  open(draft) {
+  open(draft, isAudit) {
+    const [doubts, , , leak] = this.#buttons;
+    [doubts.hidden, leak.hidden] = [isAudit, !isAudit];
     this.#draft = draft;
     this.#selection = draft && new Selection(draft);
     this.#texts = [];
@@ -64,34 +68,25 @@ export class Editor {
   }
 
   #frame(field) {
-    const { path, risk } = this.#draft.fields[field];
-    const text = element("p", "text");
-    text.addEventListener("mousedown", (event) => {
-      // A drag may end anywhere on the page.
-      if (event.button === 0) addEventListener("mouseup", () => this.#dragged(text), { once: true });
-    });
+    const { path, risk, question } = this.#draft.fields[field];
+    const text = directed(element("p", "text"));
     this.#texts.push(text);
     const caption = element("div", "caption", shown(path || "value", "code"), `risk ${percent(risk)}`);
     if (field === 0) {
-      const marks = [element("mark", "span", "masked"), element("span", "doubtful", "doubtful")];
+      const marks = [element("mark", "span", "masked"), element("span", "doubtful", "doubtful, masked")];
+      marks.push(element("span", "cleared", "doubtful, readable"));
       caption.append(element("span", "legend", ...marks));
     }
-    return element("div", "field", caption, text);
-  }
-
-  #dragged(text) {
-    if (!text.isConnected) return;
-    this.#selection.takeFromMouse(text, this.#texts.indexOf(text));
-    this.#show();
+    const asked = question ? [element("p", "question", "In reply to: ", shown(question, "bdi"))] : [];
+    return element("div", "field", caption, ...asked, text);
   }
 
   #show() {
     const draft = this.#draft;
     const { range, byCharacter } = this.#selection;
-    const doubts = draft.fields.map((_, field) => draft.doubts(field));
     this.#texts.forEach((text, field) => {
       const selected = range?.field === field ? range : null;
-      fill(text, marked(draft.fields[field].points, draft.spans[field], doubts[field], selected));
+      fill(text, marked(draft, field, selected));
     });
 
     const words = range && draft.fields[range.field].points.slice(range.start, range.end).join("");
@@ -100,24 +95,29 @@ export class Editor {
       : ["Select text with the mouse or ", keyCap("arrowleft"), keyCap("arrowright"), ", then pick a label"];
     byId("selection").replaceChildren(...prompt, byCharacter ? " (stepping by character)" : "");
 
-    const [maskDoubts, remove, undo] = this.#buttons;
-    enable(maskDoubts, doubts.some((left) => left.length));
-    enable(remove, range && draft.touchesSpan(range));
+    const [doubts, remove, undo, leak] = this.#buttons;
+    const anyCleared = draft.fields.some((_, field) => draft.cleared(field).length);
+    doubts.lastChild.textContent = anyCleared && !draft.masksDoubts ? "Mask all doubts" : "Clear all doubts";
+    enable(doubts, anyCleared || draft.masksDoubts);
+    leak.setAttribute("aria-pressed", draft.leak);
+    enable(remove, range && draft.touchesMask(range));
     enable(undo, draft.canUndo);
     for (const label of this.#labelButtons) enable(label, range);
   }
 }
 
 /** Nodes that hold exactly the text. Labels come from the style sheet, so they shift no offset. */
-function marked(points, spans, doubts, selected) {
+function marked(draft, field, selected) {
+  const [{ points }, spans] = [draft.fields[field], draft.spans[field]];
   const states = new Uint8Array(points.length);
-  for (const { start, end } of doubts) states.fill(DOUBTFUL, start, end);
+  for (const { start, end } of draft.doubts(field)) states.fill(DOUBTFUL, start, end);
+  for (const { start, end } of draft.cleared(field)) states.fill(CLEARED, start, end);
   if (selected) for (let at = selected.start; at < selected.end; at++) states[at] |= SELECTED;
 
   function* runs(start, end) {
     for (let at = start + 1; at <= end; at++) {
       if (at < end && states[at] === states[start]) continue;
-      yield shown(points.slice(start, at).join(""), "span", CLASSES[states[start]]);
+      yield shown(points.slice(start, at).join(""), "span", classesOf(states[start]));
       start = at;
     }
   }

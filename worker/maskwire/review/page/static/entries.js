@@ -3,6 +3,8 @@
 export class Entries {
   all = [];
   current = null;
+  /** The id of the entry that is open, if the service no longer lists it. */
+  unlistedId;
   // An answer that was on its way during a decision still lists what was decided.
   #removedId;
 
@@ -16,6 +18,7 @@ export class Entries {
     this.#removedId = undefined;
     const gone = this.current && !fresh.some(({ id }) => id === this.current.id);
     this.all = gone && watching ? fresh.toSpliced(this.place, 0, this.current) : fresh;
+    this.unlistedId = gone && watching ? this.current.id : undefined;
     if (gone && !watching) this.current = null;
     this.current ??= this.all[0] ?? null;
   }

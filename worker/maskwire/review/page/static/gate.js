@@ -9,6 +9,7 @@ export class Gate {
   #buttons;
   #busy = false;
   #timer = null;
+  #closed = false;
 
   constructor(buttons) {
     this.#buttons = buttons;
@@ -29,9 +30,15 @@ export class Gate {
     this.#show();
   }
 
-  /** Runs `decide` unless it comes too soon. */
+  /** Whether what is open can no longer be decided. */
+  set closed(closed) {
+    this.#closed = closed;
+    this.#show();
+  }
+
+  /** Runs `decide` unless it comes too soon or too late. */
   async pass(decide) {
-    if (!this.#timer) await this.hold(decide);
+    if (!this.#timer && !this.#closed) await this.hold(decide);
   }
 
   /** Runs `work` with the gate shut, unless it is shut already, and tells the reviewer if it fails. */
@@ -49,9 +56,15 @@ export class Gate {
     }
   }
 
+  /** Keeps one button disabled, whatever the others are. */
+  block(button, blocked) {
+    button.classList.toggle("blocked", blocked);
+    this.#show();
+  }
+
   #show() {
     for (const button of this.#buttons) {
-      enable(button, !this.#busy && !this.#timer);
+      enable(button, !this.#busy && !this.#timer && !this.#closed && !button.classList.contains("blocked"));
       button.classList.toggle("busy", this.#busy);
     }
   }

@@ -19,6 +19,8 @@ export function button(command, className = "") {
     made.prepend(keyCap(key));
     made.firstChild.setAttribute("aria-hidden", true);
   }
+  // With the focus on it after a click, Space would run it again, on the next message.
+  made.addEventListener("mousedown", (event) => event.preventDefault());
   made.addEventListener("click", (event) => {
     if (!(command.once && event.detail > 1)) command.run();
   });
@@ -41,16 +43,22 @@ export function listCommands(noun, move) {
   ];
 }
 
+/** The step through the text that an arrow key means, since left is forwards in Arabic. */
+export const stepOf = (key, text) => (key.endsWith("left") === text.matches(":dir(rtl)") ? 1 : -1);
+
 export function legend(commands) {
   return commands.map(({ keys, name }) => element("span", "", ...keys.map(keyCap), name));
 }
 
 export function dispatch(event, commands) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (event.target instanceof HTMLSelectElement) return;
   // A held Enter would click the focused button again and again.
   if (event.repeat && event.key === "Enter") return event.preventDefault();
+  // On a Russian or Arabic layout, a key counts as the Latin one in its place.
+  const name = /^[ -~]+$/.test(event.key) ? event.key : event.code.replace(/^(Key|Digit)/, "");
   // Some layouts need Shift for a digit, so it counts only with named keys.
-  const key = (event.shiftKey && event.key.length > 1 ? "shift+" : "") + event.key.toLowerCase();
+  const key = (event.shiftKey && name.length > 1 ? "shift+" : "") + name.toLowerCase();
   const command = commands.find(({ keys }) => keys.includes(key));
   if (!command) return;
   event.preventDefault();

@@ -1,28 +1,30 @@
 // The Messages view: working through the queue, one verdict at a time.
 
 import { call } from "./api.js";
-import { byId, element, enable, fill, notify, scrollToCurrent, showList } from "./dom.js";
+import { byId, directed, element, enable, fill, notify, scrollToCurrent, showList } from "./dom.js";
 import { Draft } from "./draft.js";
 import { Editor } from "./editor.js";
+import { fateOf, firstVerdict } from "./fate.js";
+import { languageName, nextKind, setUpFilters, showFilters } from "./filters.js";
 import { fromNow, percent } from "./format.js";
 import { Gate } from "./gate.js";
 import { button, listCommands } from "./keys.js";
-import { showPreview } from "./preview.js";
+import { showEvent, showPreview, stopPreview } from "./preview.js";
 import { Queue } from "./queue.js";
 import { shortened, shown } from "./text.js";
 
-const KINDS = { "": "All", held: "Held", copy: "Copies", audit: "Audits" };
 const NOTES = {
   copy: "This is a copy: the message was already published, with every doubtful word masked.",
-  audit: "This is an audit of a published message. Mask any personal data that was missed, or approve it as it is.",
+  audit: "This is an audit of a published message. Mark any personal data that was missed, and check the whole record too.",
 };
 const UNREADABLE = "The model does not know this language or script, so any word may be personal.";
 const DONE = { approve: "Approved", correct: "Corrected", drop: "Dropped" };
-const FIRST = { approve: "approved it", correct: "corrected it", drop: "dropped it", wording: "approved its wording" };
 
 export class MessagesView {
   #queue = new Queue();
   #drafts = new Map();
+  // What became of the open message, once it no longer waits.
+  #fate = "";
   #openId;
   #summary;
   #editor;
@@ -31,28 +33,29 @@ export class MessagesView {
 
   constructor(summary, onDecided) {
     this.#summary = summary;
-    this.#editor = new Editor(summary.labels, () => this.#gate.busy, () => this.#showOutcome());
+    this.#editor = new Editor(summary.labels, () => this.#gate.busy || this.#fate, () => this.#showOutcome());
     const decide = (verdict) => () => {
       if (this.#draft) this.#gate.pass(() => this.#send(verdict()).then(onDecided));
     };
-    const approve = { keys: ["a"], name: "Approve", once: true, run: decide(() => this.#draft.verdict) };
-    const drop = { keys: ["d"], name: "Drop", once: true, run: decide(() => ({ action: "drop" })) };
+    const approving = () => this.#approve.classList.contains("blocked") || decide(() => this.#draft.verdict)();
+    const approve = { keys: ["a"], name: "Approve", once: true, run: approving };
+    const drop = { keys: ["d"], name: "Drop", once: true, run: decide(() => this.#draft.dropping) };
     const verdicts = [button(approve, "primary"), button(drop, "danger")];
     this.#approve = verdicts[0];
     this.#gate = new Gate(verdicts);
     fill(byId("verdicts"), verdicts);
 
-    const kinds = Object.keys(KINDS);
-    const filter = (kind) => this.#go(() => this.#queue.filter(kind));
+    const filter = (change) => this.#go(() => this.#queue.filter(change));
     const turn = (step) => this.#go(() => this.#queue.turn(step));
-    fill(byId("kinds"), kinds.map((kind) => button({ keys: [], name: KINDS[kind], run: () => filter(kind) })));
-    byId("older").addEventListener("click", () => turn(-1));
-    byId("newer").addEventListener("click", () => turn(1));
+    setUpFilters(filter);
+    byId("go-on").addEventListener("click", () => this.#go(() => this.#step(1)));
+    byId("earlier").addEventListener("click", () => turn(-1));
+    byId("later").addEventListener("click", () => turn(1));
 
     this.moves = [
       ...listCommands("message", (step) => this.#go(() => this.#step(step))),
       ...this.#editor.moves,
-      { keys: ["f"], name: "filter", run: () => filter(kinds[(kinds.indexOf(this.#queue.kind) + 1) % kinds.length]) },
+      { keys: ["f"], name: "filter", run: () => filter({ kind: nextKind(this.#queue.filters.kind) }) },
     ];
     this.commands = [...this.#editor.commands, approve, drop];
   }
@@ -64,6 +67,10 @@ export class MessagesView {
   async refresh(summary, watching) {
     this.#summary = summary;
     await this.#queue.reload(watching || this.#gate.busy);
+    const id = this.#queue.unlistedId;
+    const fate = id && (await fateOf(id));
+    // During a verdict it may be the reviewer's own.
+    if (fate && id === this.#openId && !this.#gate.busy && !this.#draft.sent) this.#fate = fate;
     this.#show();
   }
 
@@ -76,8 +83,10 @@ export class MessagesView {
 
   async #step(step) {
     const queue = this.#queue;
-    if (queue.neighbour(step)) {
-      queue.current = queue.neighbour(step);
+    if (this.#fate) {
+      queue.removeCurrent();
+    } else if (queue.neighbour(step)) {
+      queue.choose(queue.neighbour(step));
     } else if (queue.hasPage(step)) {
       await queue.turn(step);
       if (step < 0) queue.current = queue.all.at(-1) ?? null;
@@ -86,12 +95,15 @@ export class MessagesView {
 
   async #send(verdict) {
     const { id, source, kind } = this.#queue.current;
+    // If the answer is lost, the buttons stay live: a second try learns whether the first was taken.
+    this.#draft.sent = true;
     try {
-      await call("POST", `items/${encodeURIComponent(id)}/verdict`, verdict);
-      notify(kind === "held" ? `${DONE[verdict.action]} ${source}` : `Recorded your verdict on ${source}`);
+      const { action } = await call("POST", `items/${encodeURIComponent(id)}/verdict`, { ...verdict, id: this.#draft.id });
+      notify(kind === "held" ? `${DONE[action]} ${source}` : `Recorded your verdict on ${source}`);
     } catch (error) {
       if (error.status !== 409 && error.status !== 404) throw error;
-      notify(`Your verdict on ${source} was not used. ${whyTooLate(error)}`, "problem");
+      const why = error.verdict ? firstVerdict(error.verdict) : error.message;
+      notify(`Your verdict on ${source} was not used. ${why}`, "problem");
     }
     this.#drafts.delete(id);
     this.#queue.removeCurrent();
@@ -100,44 +112,48 @@ export class MessagesView {
 
   #show() {
     const queue = this.#queue;
-    const choose = (item) => this.#go(() => (queue.current = item));
+    const choose = (item) => this.#go(() => queue.choose(item));
     showList(byId("message-list"), queue.all, queue.current, describe, choose);
-    Object.keys(KINDS).forEach((kind, place) => {
-      byId("kinds").children[place].setAttribute("aria-pressed", kind === queue.kind);
-    });
-    enable(byId("older"), queue.hasPage(-1));
-    enable(byId("newer"), queue.hasPage(1));
+    showFilters(queue.filters, this.#summary);
+    enable(byId("earlier"), queue.hasPage(-1));
+    enable(byId("later"), queue.hasPage(1));
     byId("page-number").textContent = `Page ${queue.pageNumber}`;
 
-    const nothing = queue.kind ? "No message of this kind is waiting." : "Nothing is waiting.";
+    const nothing = Object.values(queue.filters).some(Boolean) ? "No such message is waiting." : "Nothing is waiting.";
     byId("no-message").textContent = this.#summary.loading ? "Reading the review topic…" : nothing;
     byId("no-message").hidden = Boolean(queue.current);
     byId("message").hidden = !queue.current;
-    if (queue.current) this.#showFacts(queue.current);
     if (queue.current?.id !== this.#openId) this.#open(queue.current);
+    if (queue.current) this.#showFacts(queue.current);
+    byId("message-fate").textContent = this.#fate;
+    byId("message-gone").hidden = !this.#fate;
+    this.#gate.closed = Boolean(this.#fate);
   }
 
   #open(item) {
     // Edits are kept for a reviewer who looks at another message and comes back.
     if (!this.#draft?.canUndo) this.#drafts.delete(this.#openId);
     this.#openId = item?.id;
+    this.#fate = "";
+    stopPreview();
     if (item && !this.#draft) this.#drafts.set(item.id, new Draft(item));
-    this.#editor.open(this.#draft);
+    this.#editor.open(this.#draft, item?.kind === "audit");
     if (!item) return;
     this.#gate.pause();
+    this.#gate.block(this.#approve, !item.published);
     this.#showOutcome();
     byId("message").firstElementChild.scrollTo(0, 0);
     scrollToCurrent(byId("message-list"));
   }
 
-  #showFacts({ kind, reason, source, risk, queued_at, expires_at }) {
-    const facts = [`risk ${percent(risk)}`, `queued ${fromNow(queued_at)}`];
-    if (kind === "held" && expires_at !== null) {
+  #showFacts({ kind, reason, source, risk, language, queued_at, expires_at }) {
+    const facts = [`risk ${percent(risk)}`, languageName(language), `queued ${fromNow(queued_at)}`];
+    if (expires_at !== null && !this.#fate) {
       const fate = this.#summary.on_expiry === "drop" ? "dropped" : "published with doubtful words masked";
       facts.push(`if undecided, ${fate} ${expires_at - Date.now() < 60_000 ? "within a minute" : fromNow(expires_at)}`);
     }
     const spans = facts.map((fact) => element("span", "", fact));
-    byId("message-facts").replaceChildren(badge(kind), element("b", "", source), ...spans);
+    byId("message-facts").replaceChildren(badge(this.#fate ? "settled" : kind), element("b", "", source), ...spans);
     byId("message-note").textContent = [NOTES[kind], reason === "unreadable" ? UNREADABLE : ""].join(" ").trim();
   }
 
@@ -148,7 +164,10 @@ export class MessagesView {
       this.#queue.current.kind === "held"
         ? "Approving publishes the event as previewed. A dropped one is never published."
         : "A verdict on a copy or an audit is recorded, and publishes nothing.";
-    showPreview(this.#openId, verdict);
+    const { published } = this.#queue.current;
+    byId("preview-title").textContent = published ? "What analytics got" : "What analytics would get";
+    if (published) showEvent(published);
+    else showPreview(this.#openId, verdict, (hasPreview) => this.#gate.block(this.#approve, !hasPreview));
   }
 }
 
@@ -159,11 +178,6 @@ function badge(kind) {
 function describe({ kind, risk, queued_at, fields }) {
   const riskiest = fields.reduce((best, field) => (field.risk > best.risk ? field : best), fields[0]);
   const facts = [badge(kind), `risk ${percent(risk)}`, element("time", "", fromNow(queued_at))];
-  return [shown(shortened(riskiest?.text ?? "", 120), "p", "excerpt"), element("p", "details", ...facts)];
-}
-
-function whyTooLate({ verdict, message }) {
-  if (!verdict) return message;
-  if (verdict.action === "expire") return `It expired ${fromNow(verdict.at)}.`;
-  return `${verdict.by} was first, and ${FIRST[verdict.action] ?? "decided it"} ${fromNow(verdict.at)}.`;
+  const excerpt = shown(shortened(riskiest?.text ?? "An event without free text", 120), "p", "excerpt");
+  return [directed(excerpt), element("p", "details", ...facts)];
 }

@@ -1,35 +1,59 @@
 // The event as analytics would get it. The service masks it, under the workers' policy.
 
 import { call } from "./api.js";
-import { byId, fill } from "./dom.js";
+import { byId, directed, element, fill } from "./dom.js";
 import { indented } from "./format.js";
 import { shown } from "./text.js";
 
-const PLACEHOLDER = /(<[A-Z][A-Z0-9_]*(?::[^<>\s]{1,80})?>)/;
+const PLACEHOLDER = /(<[A-Z][A-Z0-9_]*(?::[^<>\s]{1,200})?>)/;
+const STRING = /"([^"\\]*(?:\\.[^"\\]*)*)"/;
 // Holding a key to run down the list should not ask for a preview of every message on the way.
 const DELAY_MS = 80;
+const RETRY_MS = 2000;
 
 let timer;
 let shownId;
 
-export function showPreview(id, verdict) {
+/** Tries until the service answers. `onAnswer` is told each time whether the reviewer now has a preview. */
+export function showPreview(id, verdict, onAnswer, delay = DELAY_MS) {
   const preview = byId("preview");
   if (id !== shownId) preview.replaceChildren();
   shownId = id;
   preview.setAttribute("aria-busy", true);
   clearTimeout(timer);
   const mine = setTimeout(async () => {
-    const nodes = await call("POST", `items/${encodeURIComponent(id)}/preview`, verdict).then(
-      (answer) => highlighted(answer.event),
-      (error) => [shown(`No preview. ${error.message}`, "span", "problem")],
-    );
+    const { event, error } = await call("POST", `items/${encodeURIComponent(id)}/preview`, verdict).catch((error) => ({ error }));
     if (timer !== mine) return;
-    fill(preview, nodes).setAttribute("aria-busy", false);
-  }, DELAY_MS);
+    const failed = Boolean(error) && ![400, 404].includes(error.status);
+    if (error) fill(preview, [shown(`No preview. ${error.message}${failed ? " Trying again…" : ""}`, "span", "problem")]);
+    else showEvent(event);
+    onAnswer(!failed);
+    if (failed) showPreview(id, verdict, onAnswer, RETRY_MS);
+    preview.setAttribute("aria-busy", false);
+  }, delay);
   timer = mine;
 }
 
-function highlighted(event) {
-  const pieces = indented(event).split(PLACEHOLDER);
-  return pieces.map((piece, place) => shown(piece, "span", place % 2 ? "placeholder" : ""));
+export function stopPreview() {
+  clearTimeout(timer);
+  timer = shownId = undefined;
+}
+
+/** Shows an event's JSON, scrolled to its longest string, which is nearly always the message. */
+export function showEvent(event) {
+  const preview = byId("preview");
+  const nodes = indented(event)
+    .split(STRING)
+    .flatMap((piece, place) => (place % 2 ? ['"', string(piece), '"'] : [piece]));
+  const strings = nodes.filter((node) => node instanceof Element);
+  const longest = strings.reduce((best, each) => (each.textContent.length > best.textContent.length ? each : best), strings[0]);
+  preview.setAttribute("aria-busy", false);
+  fill(preview, nodes).scrollTop = Math.max(0, (longest?.offsetTop ?? 0) - preview.clientHeight / 3);
+}
+
+/** Each string has a direction of its own, which placeholders do not decide. */
+function string(content) {
+  const pieces = content.split(PLACEHOLDER);
+  const nodes = pieces.map((piece, place) => (place % 2 ? directed(shown(piece, "span", "placeholder"), "ltr") : shown(piece)));
+  return fill(element("bdi"), nodes);
 }

@@ -6,7 +6,9 @@ import { Entries } from "./entries.js";
 const PAGE_SIZE = 25;
 
 export class Queue extends Entries {
-  kind = "";
+  filters = { kind: "", language: "", topic: "" };
+  // Those that the reviewer opened and left undecided.
+  #skipped = new Set();
   #cursors = [];
   #next = null;
   #turns = 0;
@@ -21,7 +23,7 @@ export class Queue extends Entries {
 
   async reload(watching) {
     const turns = this.#turns;
-    const page = await this.#fetch(this.kind, this.#cursors);
+    const page = await this.#fetch(this.filters, this.#cursors);
     if (turns !== this.#turns) return;
     this.#next = page.next;
     this.update(page.items, watching);
@@ -30,24 +32,34 @@ export class Queue extends Entries {
 
   async turn(step) {
     if (!this.hasPage(step)) return;
-    await this.#open(this.kind, step > 0 ? [...this.#cursors, this.#next] : this.#cursors.slice(0, -1));
+    await this.#open(this.filters, step > 0 ? [...this.#cursors, this.#next] : this.#cursors.slice(0, -1));
   }
 
-  async filter(kind) {
-    await this.#open(kind, []);
+  async filter(change) {
+    await this.#open({ ...this.filters, ...change }, []);
   }
 
-  async #open(kind, cursors) {
-    const page = await this.#fetch(kind, cursors);
+  choose(item) {
+    this.#skipped.add(this.current?.id);
+    this.current = item;
+  }
+
+  /** Opens the first that has not been skipped: riskier ones may have come in, or the shares may have changed. */
+  removeCurrent() {
+    super.removeCurrent();
+    this.current = this.all.find(({ id }) => !this.#skipped.has(id)) ?? this.current;
+  }
+
+  async #open(filters, cursors) {
+    const page = await this.#fetch(filters, cursors);
     this.#turns += 1;
-    [this.kind, this.#cursors, this.#next] = [kind, cursors, page.next];
+    [this.filters, this.#cursors, this.#next] = [filters, cursors, page.next];
     this.current = null;
     this.update(page.items, false);
   }
 
-  #fetch(kind, cursors) {
-    const query = new URLSearchParams({ limit: PAGE_SIZE });
-    if (kind) query.set("kind", kind);
+  #fetch(filters, cursors) {
+    const query = new URLSearchParams({ limit: PAGE_SIZE, order: "risk", ...filters });
     if (cursors.length) query.set("after", cursors.at(-1));
     return call("GET", `items?${query}`);
   }

@@ -45,7 +45,10 @@ export class Selection {
   nextMark() {
     const draft = this.#draft;
     const marks = draft.spans
-      .flatMap((spans, field) => [...spans, ...draft.doubts(field)].map(({ start, end }) => ({ field, start, end })))
+      .flatMap((spans, field) => {
+        const own = [...spans, ...draft.doubts(field), ...draft.cleared(field)];
+        return own.map(({ start, end }) => ({ field, start, end }));
+      })
       .sort(compare);
     this.set(marks.find((mark) => !this.range || compare(mark, this.range) > 0) ?? marks[0] ?? this.range);
   }
@@ -57,13 +60,20 @@ export class Selection {
     if (this.range) this.#select(this.range);
   }
 
-  /** Takes over the browser's selection. `text` is the field's element. A click selects the span or word there. */
-  takeFromMouse(text, field) {
+  /** Takes over the browser's selection if it touches a field's element, and says so. A click selects a span or word. */
+  takeFromMouse(texts) {
     const native = getSelection();
-    if (!native.rangeCount || !native.getRangeAt(0).intersectsNode(text)) return;
+    if (!native.rangeCount) return false;
     const dragged = native.getRangeAt(0);
-    const start = offsetIn(text, dragged.startContainer, dragged.startOffset);
-    const end = offsetIn(text, dragged.endContainer, dragged.endOffset);
+    const touched = texts
+      .map((text, field) => ({
+        field,
+        start: offsetIn(text, dragged.startContainer, dragged.startOffset),
+        end: offsetIn(text, dragged.endContainer, dragged.endOffset),
+      }))
+      .filter(({ field }) => dragged.intersectsNode(texts[field]));
+    if (!touched.length) return false;
+    const { field, start, end } = touched.find((range) => range.start < range.end) ?? touched[0];
     native.removeAllRanges();
     const candidates = [...this.#draft.spans[field], ...this.#steps.filter((step) => step.field === field)];
     const clicked =
@@ -72,6 +82,7 @@ export class Selection {
     const range = start < end ? this.#draft.trimmed(field, { start, end }) : clicked;
     if (range) this.#select({ field, start: range.start, end: range.end });
     else this.set(null);
+    return true;
   }
 
   /** Puts the head on the range's last step, so that the keyboard can shrink the selection as well as grow it. */

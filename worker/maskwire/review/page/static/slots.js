@@ -7,8 +7,14 @@ export class Slots {
   pieces;
   chosen = null;
 
-  constructor(parts) {
+  /** Doubtful words start as slots. `doubt` is their label, and `found` that of a word which is masked anyway. */
+  constructor({ parts, doubtful, masked }, labelFor) {
+    this.proposed = parts;
     this.pieces = parts.flatMap((part) => (part.slot ? [{ slot: part.slot }] : split(part.text)));
+    for (const word of this.pieces.filter(({ isWord }) => isWord)) {
+      if (Object.hasOwn(doubtful, word.text)) word.slot = word.doubt = labelFor(doubtful[word.text]);
+      word.found = Object.hasOwn(masked, word.text) ? masked[word.text] : null;
+    }
   }
 
   get parts() {
@@ -22,7 +28,17 @@ export class Slots {
   }
 
   get edited() {
-    return this.pieces.some(({ isWord, slot }) => isWord && slot);
+    return this.pieces.some(({ isWord, slot, doubt }) => isWord && (slot ?? null) !== (doubt ?? null));
+  }
+
+  get doubts() {
+    return this.pieces.filter(({ doubt }) => doubt);
+  }
+
+  /** Makes all doubtful words readable, or slots again if none is one. */
+  switchDoubts() {
+    const clearing = this.doubts.some(({ slot }) => slot);
+    for (const word of this.doubts) word.slot = clearing ? null : word.doubt;
   }
 
   move(direction) {

@@ -1,10 +1,10 @@
 // Message text: its words, and showing it safely. Offsets count code points, as the service's do.
 
-import { element, fill } from "./dom.js";
+import { directed, element, fill } from "./dom.js";
 
 const INVISIBLE = /[[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]--[\n\t]]/v;
-// The joiners inside a known emoji are part of its picture.
-const EMOJI_OR_INVISIBLE = new RegExp(String.raw`\p{RGI_Emoji}|(${INVISIBLE.source})`, "gv");
+// The joiners inside a known emoji are part of its picture, and CRLF is a line break.
+const EMOJI_OR_INVISIBLE = new RegExp(String.raw`\p{RGI_Emoji}|\r\n|(${INVISIBLE.source})`, "gv");
 const STAND_IN = "\u202f";
 
 export const WORDS = /\p{RGI_Emoji}|[\p{L}\p{M}]+|\p{N}+|\S/gv;
@@ -50,5 +50,6 @@ export function shortened(text, limit) {
 
 /** A wording's fixed text and slots, to be read only. */
 export function shownWording(parts, fixedClass = "") {
-  return parts.map((part) => (part.slot ? element("mark", "slot", part.slot) : shown(part.text, "span", fixedClass)));
+  const slot = (label) => directed(element("mark", "slot", label), "ltr");
+  return parts.map((part) => (part.slot ? slot(part.slot) : shown(part.text, "span", fixedClass)));
 }

@@ -1,11 +1,12 @@
 // The Wordings view: one approval for a whole group of waiting messages.
 
 import { call } from "./api.js";
-import { byId, element, enable, fill, notify, scrollToCurrent, showList } from "./dom.js";
+import { byId, directed, element, enable, fill, notify, scrollToCurrent, showList } from "./dom.js";
 import { Entries } from "./entries.js";
+import { fateOf } from "./fate.js";
 import { counted } from "./format.js";
 import { Gate } from "./gate.js";
-import { anyLabel, button, keyCap, labelCommands, listCommands } from "./keys.js";
+import { anyLabel, button, keyCap, labelCommands, listCommands, stepOf } from "./keys.js";
 import { Slots } from "./slots.js";
 import { shown, shownWording } from "./text.js";
 
@@ -14,16 +15,21 @@ export class WordingsView {
   #drafts = new Map();
   #openId;
   #loading = false;
+  // Why the open group can no longer be approved as it is shown.
+  #fate = "";
+  #labelFor;
+  #doubtButton;
   #gate;
   #wordButtons;
   #clickWord;
 
   constructor({ labels }, onDecided) {
     const edit = (change) => (argument) => {
-      if (!this.#slots || this.#gate.busy) return;
+      if (!this.#slots || this.#gate.busy || this.#fate) return;
       change(this.#slots, argument);
       this.#showWording();
     };
+    this.#labelFor = (label) => (labels.includes(label) ? label : "VALUE");
     const toggle = (slots) => slots.label(slots.chosen?.slot ? null : anyLabel(labels));
     this.#clickWord = edit((slots, word) => {
       slots.chosen = word;
@@ -31,6 +37,7 @@ export class WordingsView {
     });
     const labelling = labelCommands(labels, edit((slots, label) => slots.label(label)));
     const toggling = { keys: ["s"], name: "Slot or readable", once: true, run: edit(toggle) };
+    const doubting = { keys: ["m"], name: "Clear all doubts", run: edit((slots) => slots.switchDoubts()) };
     const approve = {
       keys: ["a"],
       name: "Approve wording",
@@ -38,16 +45,18 @@ export class WordingsView {
       run: () => this.#slots && this.#gate.pass(() => this.#approve().then(onDecided)),
     };
     this.#wordButtons = [toggling, ...labelling].map((command) => button(command));
-    fill(byId("slot-edits"), this.#wordButtons.slice(0, 1));
+    this.#doubtButton = button(doubting);
+    fill(byId("slot-edits"), [this.#wordButtons[0], this.#doubtButton]);
+    byId("group-go-on").addEventListener("click", () => this.#goOn());
     fill(byId("slot-labels"), this.#wordButtons.slice(1));
     this.#gate = new Gate([...fill(byId("approve-wording"), [button(approve, "primary")]).children]);
 
-    const move = edit((slots, key) => slots.move(key === "arrowleft" ? -1 : 1));
+    const move = edit((slots, key) => slots.move(stepOf(key, byId("wording"))));
     this.moves = [
-      ...listCommands("group", (step) => this.#choose(this.#groups.neighbour(step))),
+      ...listCommands("group", (step) => (this.#fate ? this.#goOn() : this.#choose(this.#groups.neighbour(step)))),
       { keys: ["arrowleft", "arrowright"], name: "choose a word", run: move },
     ];
-    this.commands = [...labelling, toggling, approve];
+    this.commands = [...labelling, toggling, doubting, approve];
   }
 
   get #slots() {
@@ -58,6 +67,29 @@ export class WordingsView {
     this.#loading = loading;
     const { groups } = await call("GET", "groups");
     this.#groups.update(groups, watching || this.#gate.busy);
+    const open = this.#groups.current;
+    const fate = await this.#fateOf(open);
+    if (open?.id === this.#openId && !this.#gate.busy) this.#fate = fate;
+    this.#show();
+  }
+
+  async #fateOf(group) {
+    if (!group) return "";
+    if (group.id !== this.#groups.unlistedId) {
+      const { parts } = this.#groups.all.find(({ id }) => id === group.id);
+      return sameWording(parts, group.parts) ? "" : "New messages have changed this group's wording.";
+    }
+    const fate = await fateOf(group.items[0]);
+    return fate ? `This group no longer waits. Of its first message: ${fate}` : "This group's messages have been grouped anew.";
+  }
+
+  /** Opens the group as it now is, or else the next. */
+  #goOn() {
+    const groups = this.#groups;
+    this.#drafts.delete(this.#openId);
+    if (groups.current.id === groups.unlistedId) groups.removeCurrent();
+    else groups.current = groups.all[groups.place];
+    this.#open(groups.current);
     this.#show();
   }
 
@@ -69,8 +101,7 @@ export class WordingsView {
 
   async #approve() {
     const { id, topic, path } = this.#groups.current;
-    const { released } = await call("POST", "wordings", { topic, path, parts: this.#slots.parts });
-    notify(`Approved the wording, and released ${counted(released, "message")}`);
+    notify(outcome(await call("POST", "wordings", { topic, path, parts: this.#slots.parts })));
     this.#drafts.delete(id);
     this.#groups.removeCurrent();
     this.#show();
@@ -82,19 +113,23 @@ export class WordingsView {
     byId("no-group").textContent = this.#loading ? "Reading the review topic…" : "No group of messages is waiting.";
     byId("no-group").hidden = Boolean(current);
     byId("group").hidden = !current;
-    if (current) {
-      const size = element("b", "", `${counted(all[place].count, "message")} waiting`);
-      byId("group-facts").replaceChildren(size, ...scope(current));
-    }
     if (current?.id !== this.#openId) this.#open(current);
+    if (current) {
+      const size = this.#fate ? "Out of date" : `${counted(all[place].count, "message")} waiting`;
+      byId("group-facts").replaceChildren(element("b", "", size), ...scope(current));
+    }
+    byId("group-fate").textContent = this.#fate;
+    byId("group-gone").hidden = !this.#fate;
+    this.#gate.closed = Boolean(this.#fate);
   }
 
   #open(group) {
     if (!this.#slots?.edited) this.#drafts.delete(this.#openId);
     this.#openId = group?.id;
+    this.#fate = "";
     if (!group) return;
-    if (!this.#slots) this.#drafts.set(group.id, new Slots(group.parts));
-    fill(byId("examples"), group.examples.map((example) => shown(example, "li")));
+    if (!sameWording(this.#slots?.proposed, group.parts)) this.#drafts.set(group.id, new Slots(group, this.#labelFor));
+    fill(byId("examples"), group.examples.map((example) => directed(shown(example, "li"))));
     this.#gate.pause();
     this.#showWording();
     scrollToCurrent(byId("group-list"));
@@ -104,8 +139,11 @@ export class WordingsView {
     const { pieces, chosen } = this.#slots;
     const nodes = pieces.map((piece) => {
       if (!piece.isWord) return shownWording([piece])[0];
-      const word = piece.slot ? shown(piece.text, "mark", "word span") : shown(piece.text, "span", "word readable");
-      if (piece.slot) word.dataset.label = piece.slot;
+      const label = piece.slot ?? piece.found;
+      const word = label ? shown(piece.text, "mark", "word span") : shown(piece.text, "span", "word readable");
+      if (label) word.dataset.label = label;
+      if (piece.doubt) word.classList.add(piece.slot ? "doubtful" : "cleared");
+      if (piece.found && !piece.slot) word.title = "The model masks this word wherever it finds it, slot or not";
       word.classList.toggle("selected", piece === chosen);
       word.addEventListener("click", (event) => event.detail > 1 || this.#clickWord(piece));
       return word;
@@ -116,7 +154,21 @@ export class WordingsView {
       : ["If a readable word is personal, click it or choose it with ", keyCap("arrowleft"), keyCap("arrowright")];
     fill(byId("chosen-word"), prompt);
     for (const each of this.#wordButtons) enable(each, chosen);
+    const { doubts } = this.#slots;
+    const allCleared = doubts.length && !doubts.some(({ slot }) => slot);
+    this.#doubtButton.lastChild.textContent = allCleared ? "Mask all doubts" : "Clear all doubts";
+    enable(this.#doubtButton, doubts.length > 0);
   }
+}
+
+const sameWording = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
+function outcome({ released, copies, still_waiting: waiting }) {
+  const sentences = [`Approved the wording, and released ${counted(released, "message")}.`];
+  if (copies) sentences.push(`${counted(copies, "message")} had been published already, and left the queue.`);
+  if (waiting) sentences.push(`${counted(waiting, "message")} must wait, as another field is unsure.`);
+  if (!(released || copies || waiting)) sentences.push("None that matches was still waiting.");
+  return sentences.join(" ");
 }
 
 /** Where a wording holds. */
@@ -127,5 +179,5 @@ export function scope({ topic, path }) {
 
 function describe({ parts, count, topic }) {
   const details = element("p", "details", element("b", "", counted(count, "message")), element("span", "", topic));
-  return [fill(element("p", "excerpt"), shownWording(parts)), details];
+  return [fill(directed(element("p", "excerpt")), shownWording(parts)), details];
 }
