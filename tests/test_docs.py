@@ -31,7 +31,8 @@ def test_a_policy_example(shipped, config, event, expected):
 
 
 def test_every_policy_example_is_found():
-    assert len(EXAMPLES) == POLICIES.count("```json") == POLICIES.count("```toml") + 1
+    assert len(EXAMPLES) == POLICIES.count("```json")
+    assert sum(bool(config) for config, _, _ in EXAMPLES) == POLICIES.count("```toml")
 
 
 def test_the_python_example(capsys):

@@ -1,10 +1,11 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from helpers import environment
+from helpers import FIXTURES, environment, maskwire
 from maskwire.detect.classifier import classifier
 from maskwire.detect.taggers.folder import shipped_model
 from maskwire.training.classifiers.samples import field_samples, question_samples
@@ -26,3 +27,12 @@ def test_the_providers_events_keep_what_they_should_and_leak_nothing(shared, tmp
     held, _, total = report.splitlines()[-1].split()[:3]
     assert "leaked ['" not in report
     assert int(held) >= 0.95 * int(total)
+
+
+def test_events_of_further_providers_leak_nothing_and_mostly_keep_what_they_should():
+    """Many were written to be hard, such as a bare `Ruby` as the name of a plan."""
+    cases = [json.loads(line) for line in (FIXTURES / "fresh-events.jsonl").read_text("utf-8").splitlines()]
+    events = maskwire("mask", stdin="\n".join(json.dumps(case["event"]) for case in cases).encode()).stdout.splitlines()
+    pairs = list(zip(cases, events, strict=True))
+    assert [gone for case, event in pairs for gone in case["gone"] if gone.lower() in event.lower()] == []
+    assert sum(all(kept in event for kept in case["kept"]) for case, event in pairs) >= 0.85 * len(cases)

@@ -14,6 +14,7 @@ _PERSONAL_SHARE = 0.2
 _CODES = ("USERNAME", "CARD", "SECRET", "IDENTIFIER")
 _REST_OF_CODE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9]+)")
 _LONGEST_GLUED = 40
+_SMALL_NUMBER = re.compile(r"\s*+\d{1,2}[.!]?\s*+")
 _INSIDE_VERSION = re.compile(r"\d\.\d{1,2}\.\d?")
 
 
@@ -33,12 +34,9 @@ def decode(text: str, words: list[ScoredWord], mask_threshold: float) -> list[Sp
 
 
 def _is_plain(text: str, span: Span) -> bool:
-    """Whether it is a doubt about the name of a closing tag, or a date cut from the middle of a version number."""
-    if span.is_doubt:
-        return text.endswith("</", 0, span.start) and text.startswith(">", span.end)
-    return span.label in ("DATE", "TIME") and bool(
-        _INSIDE_VERSION.fullmatch(text, max(0, span.start - 2), span.end + 1)
-    )
+    """Whether it is a date cut from the middle of a version number, or a text of just one or two digits."""
+    in_version = _INSIDE_VERSION.fullmatch(text, max(0, span.start - 2), span.end + 1)
+    return bool((in_version and span.label in ("DATE", "TIME")) or _SMALL_NUMBER.fullmatch(text))
 
 
 def likeliest_personal(scores: list[float]) -> str:

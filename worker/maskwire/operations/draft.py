@@ -7,11 +7,11 @@ from typing import Any
 
 from maskwire.core.labels import BLOB, CONTEXT
 from maskwire.core.spans import MODEL
-from maskwire.operations.survey import MASKED, FieldReport, Survey
+from maskwire.operations.survey import MASKED, PSEUDONYMIZED, FieldReport, Survey
 from maskwire.pipeline.masker import Masker
-from maskwire.policy.cues import Cue, Role
+from maskwire.policy.cues import Cue, Role, is_of_a_thing
 from maskwire.policy.names import is_nobodys
-from maskwire.policy.shapes import NUMBER
+from maskwire.policy.shapes import NUMBER, is_word_like
 from maskwire.support.resources import MODELS
 
 _CONTACTS = ("PHONE", "EMAIL", "USERNAME")
@@ -28,9 +28,12 @@ def draft_fields(survey: Survey) -> dict[str, Any]:
     fields = own.model_dump(mode="json", exclude_defaults=True)
     for path, report in survey.usual_fields().items():
         is_plain = path.isprintable() and "" not in path.split(".")
-        if not is_plain or path in own.paths() or not (report.treatments[MASKED] or report.holds):
+        if not is_plain or path in own.paths():
             continue
-        if _is_party(report):
+        if not (report.treatments[MASKED] or report.holds):
+            if _is_id_of_a_thing(path, report) and (categories := _categories(report, survey.masker)):
+                fields.setdefault("categories", {})[path] = categories
+        elif _is_party(report) or _is_a_code_that_recurs(report):
             fields.setdefault("pseudonymize", []).append(path)
         elif any(map(_is_beyond_question, report.cues)):
             continue
@@ -61,6 +64,25 @@ def _is_party(report: FieldReport) -> bool:
     )
 
 
+def _is_a_code_that_recurs(report: FieldReport) -> bool:
+    """An account's code recurs as a one-time code does not. A pseudonym shows no more than that two are equal."""
+    is_number = all(value.isdigit() for value in report.short_values)
+    is_guessed = all(cue.guessed and cue.label == "SECRET" for cue in report.cues)
+    return is_number and is_guessed and len(_recurring(report)) > 1
+
+
+def _is_id_of_a_thing(path: str, report: FieldReport) -> bool:
+    """A `campaign_id` of `spring-sale` is a dimension, which is of use only by its name."""
+    are_words = all(is_word_like(value) or " " in value for value in report.short_values)
+    return bool(report.treatments[PSEUDONYMIZED]) and is_of_a_thing(path.rpartition(".")[2]) and are_words
+
+
+def _recurring(report: FieldReport) -> set[str]:
+    """The values that come under several record keys, if nearly all do."""
+    counts = {value: len(keys) for value, keys in report.short_values.items() if len(set(keys)) >= _FEWEST_KEYS}
+    return set(counts) if sum(counts.values()) >= _RECURRING_SHARE * report.treatments.total() else set()
+
+
 def _has_no_sentences(report: FieldReport) -> bool:
     words = sum(len(keys) for value, keys in report.short_values.items() if not re.search(r"[^\W\d] ", value))
     return words >= 0.9 * report.treatments.total()
@@ -88,23 +110,25 @@ def _measure_limit(report: FieldReport) -> int | None:
 
 
 def _categories(report: FieldReport, masker: Masker) -> list[str]:
-    recurring = {value: len(keys) for value, keys in report.short_values.items() if len(set(keys)) >= _FEWEST_KEYS}
-    if sum(recurring.values()) < _RECURRING_SHARE * report.treatments.total():
-        return []
-    damaged = sorted(value for value in report.damaged & recurring.keys() if value.isprintable())
+    recurring = _recurring(report)
+    damaged = sorted(value for value in report.damaged & recurring if value.isprintable())
     if all(value.isdigit() for value in damaged):
         # Error and network codes are several and short. One number alone may be somebody's.
         return [value for value in damaged if len(value) < 7] if len(recurring) > 1 else []
-    harmless = [value for value in damaged if _names_a_thing(value, masker)]
+    is_vouched = all(cue.role in (Role.ENUM, Role.STANDARD, Role.ID) for cue in report.cues)
+    harmless = [value for value in damaged if _names_a_thing(value, masker, is_vouched)]
     # Where most are people or towns, the rest are too.
     return harmless if 2 * (len(damaged) - len(harmless)) < len(recurring) else []
 
 
-def _names_a_thing(value: str, masker: Masker) -> bool:
+def _names_a_thing(value: str, masker: Masker, is_vouched: bool) -> bool:
+    """Where the field's name vouches for it, a thing may be named after a place."""
     if is_nobodys(value) or value.casefold() in _countries():
         return True
-    [found] = masker.detect([value])
-    personal = [span for span in found.spans if span.label not in CONTEXT]
+    # The tagger knows sentences, and takes `spring-sale-2025` for a code.
+    [found] = masker.detect([value if "@" in value or "." in value else re.sub(r"(?<=[a-z])[-_]", " ", value)])
+    places = {span for span in found.spans if span.label == "LOCATION" and value[span.start : span.end].isalpha()}
+    personal = [span for span in found.spans if span.label not in CONTEXT and not (is_vouched and span in places)]
     is_ordinary = all(span.source == MODEL and span.score < _LIKELY for span in personal)
     return is_ordinary and masker.can_read(value) and not re.search(r"\d{5}", value)
 

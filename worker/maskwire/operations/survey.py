@@ -112,7 +112,7 @@ class Survey:
         report.distinct_out.add(hash(str(output)))
         if len(written := str(value)) <= _LONGEST_CATEGORY:
             report.short_values[written].append(event.key)
-            if treatment == MASKED or holds:
+            if treatment != UNCHANGED or holds:
                 report.damaged.add(written)
 
 

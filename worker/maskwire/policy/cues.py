@@ -60,7 +60,8 @@ _PERSONAL = {
     "macaddress remoteaddr imei imsi iccid accountnumber accountno acctno sortcode routingnumber licenseplate plate "
     "driverslicense drivinglicence licensenumber socialsecurity idnumber",
     SENSITIVE: "diagnosis diagnoses medication allergy allergies disability religion ethnicity sexualorientation "
-    "sexuality caste hivstatus bloodtype bloodgroup medicalcondition criminalrecord politicalparty",
+    "sexuality caste hivstatus bloodtype bloodgroup medicalcondition criminalrecord politicalparty "
+    "politicalaffiliation politicalview unionmembership genderidentity immigrationstatus asylumstatus pregnancystatus",
 }
 _LABEL_BY_ENDING = {ending: label for label, endings in _PERSONAL.items() for ending in endings.split()}
 _FILLERS = _words("number numbers num no nr value str raw e list")
@@ -95,11 +96,12 @@ _ROLES = {
     Role.MEASURE: "amount price cost total subtotal balance fee tax count size bytes length duration "
     "latency ms seconds "
     "ttl segments parts quantity qty score rate ratio cents credits offset sequence seq index attempt attempts retries "
-    "nanos units port mcc mnc mccmnc network micros lsn",
-    Role.ENUM: "status stat state type kind direction channel priority event action level method provider reason "
-    "category source mode result unit format protocol platform env environment tier role class region outcome stage "
-    "route tag queue gateway campaign keyword topic object template operator intent",
-    Role.STANDARD: "carrier country currency language lang locale timezone encoding charset version mimetype",
+    "nanos units port mcc mnc mccmnc micros lsn",
+    Role.ENUM: "status stat state type kind direction channel priority event action level method reason "
+    "category source mode result unit format protocol env environment tier role class region outcome stage "
+    "route tag queue campaign keyword topic object template operator intent path endpoint",
+    Role.STANDARD: "carrier country currency language lang locale timezone encoding charset version mimetype "
+    "network telco provider gateway platform sdk",
 }
 _ROLE_BY_WORD = {word: role for role, words in _ROLES.items() for word in words.split()}
 _WRAPPERS = _words("value values string stringvalue intvalue doublevalue")
@@ -124,6 +126,8 @@ def cue_of(name: str, parent: str) -> Cue:
     if len(words) > 1 and words[-1] in _DONE and words[-2].endswith("s"):
         # `messages_sent` counts, and `message_sent` dates.
         return Cue(Role.MEASURE)
+    if "per" in words[1:-1]:
+        return Cue(Role.MEASURE)
     if words[-1] == "tokens":
         # Counted, unless they are strings.
         return Cue(Role.MEASURE, hint="SECRET")
@@ -131,6 +135,8 @@ def cue_of(name: str, parent: str) -> Cue:
         return Cue(Role.PERSONAL, label)
     if words[-1] in ("name", "names", "code") and (owned := _owned(words, around)):
         return owned
+    if words[-1] == "id" and words[-2:-1] in (["locale"], ["language"], ["currency"], ["timezone"]):
+        return Cue(Role.STANDARD)
     if words[-2:] == ["reply", "to"]:
         return Cue(Role.ACTOR)
     hint = next(filter(None, map(_HINT_BY_WORD.get, words)), None)
@@ -163,6 +169,11 @@ def _role(words: list[str]) -> Role:
 def is_of_people(name: str) -> bool:
     """Whether a name such as `users` stands for people."""
     return any(word.removesuffix("s") in _PEOPLE for word in name_words(name)[-1:])
+
+
+def is_of_a_thing(name: str) -> bool:
+    """Whether a name such as `campaign_id` begins with a kind of thing that is never a person."""
+    return any(word in _THINGS for word in name_words(name)[:1])
 
 
 def _owned(words: list[str], around: list[str]) -> Cue | None:

@@ -11,7 +11,7 @@ from maskwire.detect.rules.digits import NET
 from maskwire.detect.rules.rule import CERTAIN, POSSIBLE
 from maskwire.detect.taggers.protocol import Tagger
 from maskwire.detect.terms import Terms, term_parts
-from maskwire.policy.names import is_nobodys
+from maskwire.policy.names import is_listed_name, is_nobodys
 from maskwire.policy.nodes import Kind, Text
 from maskwire.policy.plan import Plan
 
@@ -135,6 +135,9 @@ def _is_surely_personal(span: Span, text: str, kind: Kind) -> bool:
         # A business names things after towns, but not after street addresses.
         is_town = span.label == "LOCATION" and not any(map(str.isdigit, found))
         return span.score >= 0.6 and not is_town
+    if not (found.istitle() and found == text) and not is_listed_name(found):
+        # To the tagger any odd word may be a name, and most of those here are products.
+        return False
     is_part = kind is Kind.ENUM and found != text
     return span.label == "PERSON" and span.score >= (0.6 if is_part else 0.9)
 

@@ -140,6 +140,11 @@ class Leaves:
             return value
         if cue.role is Role.NAME and is_name_of_a_thing(written):
             cue = Cue(Role.ENUM)
+        elif cue.label == "LOCATION" and shapes.is_cloud_region(written):
+            return value
+        elif cue.role is Role.TEXT and isinstance(value, NUMBERS) and field.name.endswith("s"):
+            # `messages` holds texts, or counts them.
+            cue = Cue(Role.MEASURE)
         elif cue.guessed and not shapes.could_be(cue.label, written):
             cue = Cue(Role.UNKNOWN)
         if cue.label:

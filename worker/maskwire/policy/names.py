@@ -4,6 +4,8 @@ import re
 from functools import cache
 
 from maskwire.detect.classifier import CLASSIFIERS
+from maskwire.detect.taggers.folder import shipped_model
+from maskwire.detect.taggers.lexicon import GIVEN_NAME, SURNAME
 from maskwire.detect.words import LETTER_RUN, fold
 
 _SMALL, _CAPITAL = "a-zß-ÿąćęłńśźżğışа-яё", "A-ZÀ-ÞĄĆĘŁŃŚŹŻĞİŞА-ЯЁ"
@@ -42,6 +44,11 @@ def is_field_name(name: str) -> bool:
 def is_nobodys(name: str) -> bool:
     """Whether it is made of such words, and none is a name too, as `max` and `price` are."""
     return is_field_name(name) and not any(_schema_words()[word] for word in name_words(name))
+
+
+def is_listed_name(text: str) -> bool:
+    """Whether the model's lists of given names and surnames hold one of its words."""
+    return any(shipped_model().lexicon.entry(word) & (GIVEN_NAME | SURNAME) for word in name_words(text))
 
 
 def is_name_of_a_thing(name: str) -> bool:

@@ -8,7 +8,7 @@ _WORD_KEYS = frozenset(("word", "Word", "token", "text", "Text", "content", "pun
 _TIMING_KEYS = frozenset(
     ("start", "start_time", "startTime", "start_ms", "startOffset", "offset", "Offset", "ts", "confidence", "logprob")
 )
-_LIST_NAMES = ("words", "tokens")
+_LIST_NAMES = ("words", "tokens", "pieces", "lemmas")
 # How tokenizers write a space before a token, and that there is none.
 _SPACE_MARKS, _NO_SPACE_MARK = " \n▁Ġ", "##"
 _LONGEST_PIECE = 30
@@ -23,7 +23,8 @@ def word_keys(members: dict[Any, Any]) -> list[str]:
 
 def is_word_list(name: str, values: list[Any]) -> bool:
     """A list of access tokens is none, since each of those is long or mixes letters and digits."""
-    return name.lower() in _LIST_NAMES and all(
+    is_marked = any(isinstance(value, str) and value.startswith((_NO_SPACE_MARK, "▁", "Ġ")) for value in values)
+    return (is_marked or name.lower().endswith(_LIST_NAMES)) and all(
         _is_piece(value)
         and (len(value) < 6 or value.lstrip(_SPACE_MARKS + "#").rstrip(".,?!").isalpha() or value.isdigit())
         for value in values

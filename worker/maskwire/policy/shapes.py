@@ -23,6 +23,7 @@ _TIMESTAMP = re.compile(
 _SETTING = re.compile(
     r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific)/[A-Z]\w{2,20}|v?\d{1,3}(?:\.\d{1,4}){2}"
 )
+_CLOUD_REGION = re.compile(r"[a-z]{2,12}-(?:north|south|east|west|central){1,2}-?\d{1,2}(?:-?[a-z])?")
 PHONE = re.compile(r"\+?\(?\d(?:[-. ()]{0,2}\d){6,14}")
 _COMPACT_TIMESTAMP = re.compile(r"(?:20)?[1-4]\d(?:0[1-9]|1[0-2])[0-3]\d(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?")
 _TOKEN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_:=-]{7,63}")
@@ -92,7 +93,9 @@ def is_harmless_number(text: str, role: Role) -> bool:
         # Without a name to vouch for it, a whole number of four to six digits is as likely a code as a count.
         return len(whole) < 4 or bool(fraction) or role in (Role.ENUM, Role.STANDARD, Role.TIME)
     if role is Role.TIME:
-        return (len(whole) in _EPOCH_DIGITS and whole < "21") or bool(_COMPACT_TIMESTAMP.fullmatch(whole))
+        # `sent` can count as well as date.
+        is_short = len(whole) < min(_EPOCH_DIGITS)
+        return is_short or (len(whole) in _EPOCH_DIGITS and whole < "21") or bool(_COMPACT_TIMESTAMP.fullmatch(whole))
     # Without a name to vouch for it, only 2014 to 2033: phone numbers have these lengths too.
     return role is Role.UNKNOWN and len(whole) in (10, 13) and "14" <= whole < "2"
 
@@ -105,6 +108,11 @@ def is_amount(text: str) -> bool:
 def is_setting(text: str) -> bool:
     """A time zone or a version."""
     return bool(_SETTING.fullmatch(text))
+
+
+def is_cloud_region(text: str) -> bool:
+    """As `eu-west-1` is, which is where a server stands and no person."""
+    return bool(_CLOUD_REGION.fullmatch(text))
 
 
 def could_be(label: str | None, text: str) -> bool:

@@ -14,7 +14,9 @@ def _words(text: str) -> frozenset[str]:
 
 # These name any sibling that holds a value. The others say what an object is, and name only its `value`.
 _FIELD_WORDS = _words("field fieldname column col attribute attr property prop path entity slot question prompt campo")
-_KIND_WORDS = _words("name key label title type id ref param parameter variable header nombre nome nom clave chave")
+_KIND_WORDS = _words(
+    "name key label title type id ref metric param parameter variable header nombre nome nom clave chave"
+)
 _VALUE_WORDS = _words("value values val oldvalue newvalue valor valeur valore wert waarde varde deger nilai значение")
 _CHANGE_WORDS = _words("old new from to before after previous current answer answers response reply text data content")
 _COLUMN_WORDS = _words("columns cols columnnames keynames fields headers header names keys labels rowtype fieldnames")
