@@ -70,6 +70,6 @@ def _runner(device: str, threads: int) -> Callable[[ModelFolder, str], Runner]:
         from maskwire.detect.taggers.torch_runner import TorchRunner
 
         return partial(TorchRunner, device=device)
-    from maskwire.detect.taggers.onnx_runner import OnnxRunner
+    from maskwire.detect.taggers.onnx_runner import onnx_runner
 
-    return partial(OnnxRunner, threads=threads)
+    return partial(onnx_runner, threads=threads)

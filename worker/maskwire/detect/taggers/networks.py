@@ -13,6 +13,7 @@ from maskwire.detect.taggers.encoding import LEXICON, PIECE, SHAPE, SHAPES, WIND
 from maskwire.detect.taggers.folder import ModelFolder
 from maskwire.detect.taggers.lexicon import LEXICON_ENTRIES
 from maskwire.detect.taggers.protocol import BEGINS, COLUMNS
+from maskwire.detect.taggers.unigram import CEILING, DILATIONS
 
 NORM_EPSILON = 1e-12
 _FEATURE_WIDTH = 32
@@ -119,16 +120,46 @@ class Large(nn.Module):
 
 
 class Small(nn.Module):
-    """A BiLSTM over words, or in format 1, which has no `rank`, over pieces.
+    """Dilated convolutions over words. Every activation lies between 0 and CEILING, so int8 can have fixed scales."""
+
+    def __init__(self, pieces: int, width: int, units: int, rank: int) -> None:
+        super().__init__()
+        self.sizes = {"pieces": pieces, "width": width, "units": units, "rank": rank}
+        self.by_word = True
+        self.inputs = WordInputs(pieces, width, rank)
+        self.layers = nn.ModuleList(nn.Linear(3 * width, width) for _ in DILATIONS[:-1])
+        self.mix = nn.Linear(3 * width, units)
+        self.head = nn.Linear(units, COLUMNS)
+
+    def forward(self, rows: Tensor, lengths: Tensor) -> Tensor:
+        is_word = (torch.arange(rows.shape[1], device=rows.device) < lengths[:, None])[..., None]
+        hidden = _bounded(functional.dropout(self.inputs(rows), 0.15, self.training)) * is_word
+        for layer, dilation in zip(self.layers, DILATIONS, strict=False):
+            hidden = _bounded(hidden + layer(_with_neighbours(hidden, dilation)).relu()) * is_word
+        logits: Tensor = self.head(_bounded(self.mix(_with_neighbours(hidden, DILATIONS[-1]))))
+        return logits
+
+
+def _bounded(hidden: Tensor) -> Tensor:
+    return functional.hardtanh(hidden, 0, CEILING)
+
+
+def _with_neighbours(hidden: Tensor, distance: int) -> Tensor:
+    padded = functional.pad(hidden, (0, 0, distance, distance))
+    return torch.cat([padded[:, : -2 * distance], hidden, padded[:, 2 * distance :]], -1)
+
+
+class Recurrent(nn.Module):
+    """The small network of format 1: a BiLSTM over pieces.
 
     Its directions are separate, since reversing each text is much faster than packing.
     """
 
-    def __init__(self, pieces: int, width: int, units: int, rank: int = 0) -> None:
+    def __init__(self, pieces: int, width: int, units: int) -> None:
         super().__init__()
-        self.sizes = {"pieces": pieces, "width": width, "units": units} | ({"rank": rank} if rank else {})
-        self.by_word = bool(rank)
-        self.inputs = WordInputs(pieces, width, rank) if rank else PieceInputs(pieces, width)
+        self.sizes = {"pieces": pieces, "width": width, "units": units}
+        self.by_word = False
+        self.inputs = PieceInputs(pieces, width)
         self.ahead = nn.LSTM(width, units, batch_first=True)
         self.back = nn.LSTM(width, units, batch_first=True)
         self.mix = nn.Linear(2 * units, units)
@@ -143,7 +174,7 @@ class Small(nn.Module):
         return logits
 
 
-Network = Large | Small
+Network = Large | Small | Recurrent
 
 
 def to_scores(logits: Tensor) -> Tensor:
@@ -155,7 +186,8 @@ def to_scores(logits: Tensor) -> Tensor:
 def restore(folder: ModelFolder, stage: str) -> Network:
     """Builds a network with its stored weights. An int8 matrix is `values * scale`, transposed if it is a layer's."""
     sizes, stored = folder.sizes[stage], folder.weights(stage)
-    network = Large(**sizes) if stage == "large" else Small(**sizes)
+    kind: type[Network] = Large if stage == "large" else Small if folder.format > 1 else Recurrent
+    network = kind(**sizes)
     weights = {}
     for name in network.state_dict():
         values = stored[name].astype(np.float32)

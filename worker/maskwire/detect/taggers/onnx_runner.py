@@ -1,30 +1,89 @@
 """Runs a stage of Maskwire's own model on the CPU, without torch."""
 
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 
 from maskwire.detect.taggers.folder import ModelFolder
-from maskwire.detect.taggers.protocol import Floats, Integers
+from maskwire.detect.taggers.native import Runner
+from maskwire.detect.taggers.protocol import COLUMNS, Floats, Integers
+from maskwire.detect.taggers.unigram import DILATIONS
 from maskwire.detect.taggers.windows import TokenBudget
 
+_REMEMBERED_WORDS = 60_000
+_OFFSETS = np.outer(DILATIONS, [-1, 0, 1]).astype(np.int32)[:, None, :]
 
-class OnnxRunner:
-    def __init__(self, folder: ModelFolder, stage: str, threads: int) -> None:
-        self._padded = stage == "small"
-        # The large graph scales its int8 activations per run, so each window gets a run of its own.
-        self.budget = TokenBudget(384 if self._padded else 1)
+
+def onnx_runner(folder: ModelFolder, stage: str, threads: int) -> Runner:
+    return WordRunner(folder) if stage == "small" and folder.format > 1 else PieceRunner(folder, stage, threads)
+
+
+class _Session:
+    def __init__(self, graph: bytes, weights: Mapping[str, NDArray[Any]], threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        weights = folder.weights(stage)
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(tensor) for tensor in weights.values()]
         options.add_external_initializers(list(weights), values)
-        self._session = onnxruntime.InferenceSession(folder.read(f"{stage}.onnx"), options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         # Some versions of the runtime use these buffers without copying them.
         self._buffers = weights, values
 
+    def run(self, **inputs: NDArray[Any]) -> NDArray[Any]:
+        output: NDArray[Any] = self._session.run(None, inputs)[0]
+        return output
+
+
+class PieceRunner:
+    """The large network, or the small one of format 1."""
+
+    def __init__(self, folder: ModelFolder, stage: str, threads: int) -> None:
+        self._padded = stage == "small"
+        # The large graph scales its int8 activations per run, so each window gets a run of its own.
+        self.budget = TokenBudget(384 if self._padded else 1)
+        self._session = _Session(folder.read(f"{stage}.onnx"), folder.weights(stage), threads)
+
     def __call__(self, rows: Integers, lengths: Integers) -> Floats:
-        scores: Floats = self._session.run(
-            None, {"rows": rows, "lengths": lengths} if self._padded else {"rows": rows}
-        )[0]
+        return self._session.run(rows=rows, lengths=lengths) if self._padded else self._session.run(rows=rows)
+
+
+class WordRunner:
+    """The small network. It remembers the vectors of recent words, and computes nothing for padding.
+
+    It has one thread, since its runs are too short to share out.
+    """
+
+    def __init__(self, folder: ModelFolder) -> None:
+        self.budget = TokenBudget(4096)
+        weights = folder.weights("small")
+        of_words = {name: weights.pop(name) for name in list(weights) if name.startswith("inputs.")}
+        self._words = _Session(folder.read("words.onnx"), of_words, 1)
+        self._context = _Session(folder.read("small.onnx"), weights, 1)
+        # Place 0 stays zeros, and stands for what lies beyond a text's ends.
+        self._vectors = np.zeros((_REMEMBERED_WORDS, folder.sizes["small"]["width"]), np.uint8)
+        self._places: dict[bytes, int] = {}
+
+    def __call__(self, rows: Integers, lengths: Integers) -> Floats:
+        is_word = np.arange(rows.shape[1]) < lengths[:, None]
+        texts, positions = (indexes.astype(np.int32)[:, None] for indexes in np.nonzero(is_word))
+        reached = positions + _OFFSETS
+        own = np.arange(1, len(positions) + 1, dtype=np.int32)[:, None]
+        neighbours = (own + _OFFSETS) * ((reached >= 0) & (reached < lengths[texts]))
+        vectors = self._vectors.take([0, *self._places_of(rows[is_word])], axis=0)
+        scores = np.zeros((*is_word.shape, COLUMNS), np.float32)
+        scores[is_word] = self._context.run(vectors=vectors, neighbours=neighbours)
         return scores
+
+    def _places_of(self, rows: Integers) -> list[int]:
+        keys, places = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel().tolist(), self._places
+        if len(places) + len(keys) >= _REMEMBERED_WORDS:
+            places.clear()
+        if new := list(set(keys).difference(places)):
+            first, unknown = len(places) + 1, np.frombuffer(b"".join(new), np.int32).reshape(1, len(new), -1)
+            self._vectors[first : first + len(new)] = self._words.run(rows=unknown)[0]
+            places.update(zip(new, range(first, first + len(new)), strict=True))
+        return list(map(places.__getitem__, keys))

@@ -22,6 +22,9 @@ _PREFIXES, _SUFFIXES = (2, 4), (2, 3, 4)
 COLUMNS_PER_WORD = WHOLE_WORD + 1 + len(_PREFIXES) + len(_SUFFIXES)
 SPLITS = 25
 AFFIXES = 2**16
+# How far each layer of the small network looks to either side, and the most that one of its activations can be.
+DILATIONS = (1, 2, 4, 8, 1)
+CEILING = 8.0
 _LONGEST_WORD = 40
 _SHORTEST_STEM = 4
 

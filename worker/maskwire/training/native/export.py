@@ -15,7 +15,7 @@ from torch import nn
 from maskwire.core.labels import LABELS
 from maskwire.detect.taggers.folder import MANIFEST
 from maskwire.detect.taggers.protocol import Calibration
-from maskwire.training.native.graphs import large_graph, small_graph
+from maskwire.training.native.graphs import large_graph, recurrent_graph, small_graphs
 from maskwire.training.native.pretrained import Model
 
 # Processors without VNNI add pairs of 8-bit products in 16 bits, which larger weights would overflow.
@@ -30,10 +30,13 @@ def write_model(model: Model, folder: Path) -> None:
     lexicon = model.encoder.lexicon
     tensors: dict[str, dict[str, NDArray[Any]]] = {"lexicon": {"hashes": lexicon.hashes, "entries": lexicon.entries}}
     files = {"vocabulary.txt": "\n".join(model.encoder.vocabulary).encode()}
-    for stage, network, graph in (("large", model.large, large_graph), ("small", model.small, small_graph)):
-        tensors[stage] = weights = quantized(network)
-        files[f"{stage}.onnx"] = graph(weights, network.sizes)
-        if model.encoder.format > 1:
+    tensors["large"], tensors["small"] = large, small = quantized(model.large), quantized(model.small)
+    files["large.onnx"] = large_graph(large, model.large.sizes)
+    if model.encoder.format == 1:
+        files["small.onnx"] = recurrent_graph(small, model.small.sizes)
+    else:
+        files["words.onnx"], files["small.onnx"] = small_graphs(small)
+        for weights in (large, small):
             tensors["pieces"] = {name: weights.pop(name) for name in (_PIECES, f"{_PIECES}.scale")}
     if model.identifier:
         tensors["languages"] = model.identifier[1]

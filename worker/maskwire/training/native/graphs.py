@@ -26,8 +26,8 @@ class _Graph:
         self.nodes.append(helper.make_node(kind, list(inputs), [output], domain=domain, **attributes))
         return output
 
-    def constant(self, value: Any) -> str:
-        return self.op("Constant", value=numpy_helper.from_array(np.array(value, np.int64)))
+    def constant(self, value: Any, kind: type = np.int64) -> str:
+        return self.op("Constant", value=numpy_helper.from_array(np.array(value, kind)))
 
     def cut(self, source: str, start: int, end: int, axis: int) -> str:
         return self.op("Slice", source, self.constant([start]), self.constant([end]), self.constant([axis]))
@@ -77,14 +77,28 @@ class _Graph:
         # After Add, the runtime would fuse the two into an operator that is several times slower.
         return self.norm(self.op("Sum", hidden, skip), name)
 
-    def finish(self, hidden: str, columns: int, *more_inputs: Any) -> bytes:
+    def fixed_scale(self) -> tuple[str, str]:
+        """The scale and the zero of the small network's activations, whose range is that of a byte."""
+        return self.constant(unigram.CEILING / 255, np.float32), self.constant(0, np.uint8)
+
+    def convolution(self, hidden: str, layer: int, name: str) -> str:
+        """Rounding to a byte also cuts off what is negative or past the ceiling."""
+        scale, weight = self.fixed_scale(), f"{name}.weight"
+        joined = self.op("Flatten", self.op("Gather", hidden, self.op("Gather", "neighbours", self.constant(layer))))
+        bias = self.op("Round", self.op("Div", f"{name}.bias", self.op("Mul", scale[0], f"{weight}.scale")))
+        zeros = self.constant(np.zeros(len(self.weights[f"{name}.bias"])), np.int8)
+        weights = weight, f"{weight}.scale", zeros, self.op("Cast", bias, to=TensorProto.INT32)
+        return self.op("QGemm", joined, *scale, *weights, *scale, domain=_RUNTIME)
+
+    def scores(self, hidden: str) -> str:
         logits = self.op("Add", self.op("MatMul", hidden, self.op("Transpose", "head.weight")), "head.bias")
-        classes = self.op("Softmax", self.cut(logits, 0, BEGINS, 2))
-        scores = self.op("Concat", classes, self.op("Sigmoid", self.cut(logits, BEGINS, COLUMNS, 2)), axis=2)
-        rows = helper.make_tensor_value_info("rows", TensorProto.INT32, ["batch", "length", columns])
-        output = helper.make_tensor_value_info(scores, TensorProto.FLOAT, None)
+        classes = self.op("Softmax", self.cut(logits, 0, BEGINS, -1))
+        return self.op("Concat", classes, self.op("Sigmoid", self.cut(logits, BEGINS, COLUMNS, -1)), axis=-1)
+
+    def finish(self, result: str, kind: int, *inputs: Any) -> bytes:
+        output = helper.make_tensor_value_info(result, kind, None)
         stand_ins = [_external(name, values) for name, values in self.weights.items()]
-        graph = helper.make_graph(self.nodes, "maskwire", [rows, *more_inputs], [output], stand_ins)
+        graph = helper.make_graph(self.nodes, "maskwire", inputs, [output], stand_ins)
         operators = [helper.make_opsetid("", 20), helper.make_opsetid(_RUNTIME, 1)]
         serialized: bytes = helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString()
         return serialized
@@ -105,10 +119,31 @@ def large_graph(weights: Weights, sizes: Mapping[str, int]) -> bytes:
         hidden = graph.add_norm(graph.int8_layer(attended, f"{block}.mix"), hidden, f"{block}.mix_norm")
         expanded = graph.op("Gelu", graph.int8_layer(hidden, f"{block}.expand"))
         hidden = graph.add_norm(graph.int8_layer(expanded, f"{block}.shrink"), hidden, f"{block}.shrink_norm")
-    return graph.finish(graph.cut(hidden, 1, -1, 1), LEXICON + 1)
+    return graph.finish(graph.scores(graph.cut(hidden, 1, -1, 1)), TensorProto.FLOAT, _piece_rows())
 
 
-def small_graph(weights: Weights, sizes: Mapping[str, int]) -> bytes:
+def small_graphs(weights: Weights) -> tuple[bytes, bytes]:
+    """Gives the graph from words' rows to their vectors, and that from the vectors of whole texts to scores.
+
+    The first vector is zeros. `neighbours` has, for each layer and word, the places of the three vectors that it reads.
+    """
+    words = _Graph({name: values for name, values in weights.items() if name.startswith("inputs.")})
+    vectors = words.op("QuantizeLinear", words.word_inputs(), *words.fixed_scale())
+    rows = _input("rows", TensorProto.INT32, "batch", "length", unigram.COLUMNS_PER_WORD)
+    graph, hidden = _Graph({name: values for name, values in weights.items() if name not in words.weights}), "vectors"
+    scale = graph.fixed_scale()
+    for layer in range(len(unigram.DILATIONS) - 1):
+        added = graph.op("Pad", graph.convolution(hidden, layer, f"layers.{layer}"), graph.constant([1, 0, 0, 0]))
+        hidden = graph.op("QLinearAdd", hidden, *scale, added, *scale, *scale, domain=_RUNTIME)
+    mixed = graph.op("DequantizeLinear", graph.convolution(hidden, len(unigram.DILATIONS) - 1, "mix"), *scale)
+    inputs = (
+        _input("vectors", TensorProto.UINT8, "places", "width"),
+        _input("neighbours", TensorProto.INT32, "layers", "words", 3),
+    )
+    return words.finish(vectors, TensorProto.UINT8, rows), graph.finish(graph.scores(mixed), TensorProto.FLOAT, *inputs)
+
+
+def recurrent_graph(weights: Weights, sizes: Mapping[str, int]) -> bytes:
     """Computes in full precision, so it can take padded batches."""
     graph = _Graph(weights)
     # Torch orders an LSTM's gates input, forget, cell, output; ONNX input, output, forget, cell.
@@ -121,12 +156,21 @@ def small_graph(weights: Weights, sizes: Mapping[str, int]) -> bytes:
         return graph.op("Concat", *ordered, axis=0)
 
     biases = graph.op("Concat", both_ways("bias_ih"), both_ways("bias_hh"), axis=1)
-    steps, columns = (graph.word_inputs(), unigram.COLUMNS_PER_WORD) if "rank" in sizes else (graph.piece_inputs(), 3)
-    inputs = graph.op("Transpose", steps, perm=[1, 0, 2]), both_ways("weight_ih"), both_ways("weight_hh")
+    inputs = graph.op("Transpose", graph.piece_inputs(), perm=[1, 0, 2]), both_ways("weight_ih"), both_ways("weight_hh")
     states = graph.op("LSTM", *inputs, biases, "lengths", direction="bidirectional", hidden_size=sizes["units"])
     hidden = graph.op("Reshape", graph.op("Transpose", states, perm=[2, 0, 1, 3]), graph.constant([0, 0, -1]))
     hidden = graph.op("Relu", graph.float_layer(hidden, "mix"))
-    return graph.finish(hidden, columns, helper.make_tensor_value_info("lengths", TensorProto.INT32, ["batch"]))
+    return graph.finish(
+        graph.scores(hidden), TensorProto.FLOAT, _piece_rows(), _input("lengths", TensorProto.INT32, "batch")
+    )
+
+
+def _piece_rows() -> Any:
+    return _input("rows", TensorProto.INT32, "batch", "length", LEXICON + 1)
+
+
+def _input(name: str, kind: int, *shape: str | int) -> Any:
+    return helper.make_tensor_value_info(name, kind, shape)
 
 
 def _external(name: str, values: NDArray[Any]) -> TensorProto:

@@ -75,7 +75,9 @@ def small_stage(model: Model, mixture: Mixture, schedule: SmallSchedule, device:
     def loss(batch: Batch) -> Tensor:
         batch = _on_device(batch, device)
         rows = drop_words(batch.rows) if network.by_word else drop_pieces(batch.rows, model.encoder.hidden_piece, 0.1)
-        return summed_loss(network(rows, batch.lengths), batch) / schedule.batch_tokens
+        # An LSTM is slower in bfloat16.
+        logits = _forward_fast(network, rows, batch.lengths) if network.by_word else network(rows, batch.lengths)
+        return summed_loss(logits, batch) / schedule.batch_tokens
 
     return Stage("small", network, optimizer, examples, batches, loss)
 
