@@ -119,7 +119,7 @@ class Send:
 
     def fits(self) -> bool:
         """Whether the record is within its topic's size limit."""
-        headers = sum(len(name.encode()) + len(value or b"") + _HEADER_OVERHEAD for name, value in self.headers)
+        headers = sum([len(name.encode()) + len(value or b"") + _HEADER_OVERHEAD for name, value in self.headers])
         return len(self.key or b"") + len(self.value or b"") + headers + _RECORD_OVERHEAD <= self.topic.max_bytes
 
 

@@ -4,7 +4,9 @@ Each adds two opinions: a weight for each named feature, and a small network ove
 it judge words and languages that its training lacked. The meanings are the shipped model's table of word pieces.
 """
 
+import math
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -54,6 +56,17 @@ class Classifier:
         odds = np.exp(logits - logits.max())
         return dict(zip(self.classes, (odds / odds.sum()).tolist(), strict=True))
 
+    def leaning(self, features: Iterable[str], against: str) -> float:
+        """Gives how far the features alone favour some class over this one."""
+        hashes = self._hashes.data
+        wanted = [zlib.crc32(name.encode(errors="replace")) for name in features]
+        rows = [row for code in wanted if hashes[row := bisect_left(hashes, code) % len(hashes)] == code]
+        if not rows:
+            return 0.0
+        sums = [sum(column) for column in zip(*(self._weights[row].tolist() for row in rows), strict=True)]
+        other = sums.pop(self.classes.index(against))
+        return float((max(sums) - other) * self._scale[0])
+
 
 @cache
 def classifier(name: str) -> Classifier:
@@ -64,11 +77,11 @@ def hashed(names: Iterable[str]) -> NDArray[np.uint32]:
     return np.array([zlib.crc32(name.encode(errors="replace")) for name in names], np.uint32)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=8192)
 def _word_vector(word: str) -> Floats:
     """Of length 2, or 0 for no word."""
     model = shipped_model()
     table, scales = model.pieces["inputs.piece.weight"], model.pieces["inputs.piece.weight.scale"]
-    pieces = model.encoder.describe(word[:_LONGEST_WORD].lower()).pieces if word else []
-    vector: Floats = (table[pieces] * scales[pieces]).sum(axis=0)
-    return vector * np.float32(2 / (np.linalg.norm(vector) or 1))
+    pieces = model.encoder.pieces_of(word[:_LONGEST_WORD].lower()) if word else []
+    vector: Floats = scales.take(pieces) @ table.take(pieces, axis=0)
+    return vector * np.float32(2 / (math.sqrt(vector @ vector) or 1))

@@ -1,5 +1,6 @@
 """A short reply is personal if the turn before it asked for personal data, and it gives that data."""
 
+import math
 import re
 from functools import lru_cache
 from itertools import pairwise
@@ -18,7 +19,7 @@ _LAST_CHARACTERS, _LAST_SENTENCES = 300, 3
 _SENTENCE = re.compile(r"[^.!?؟।\n]+[?؟]?")
 _CLAUSE = re.compile(r"[^\s,،](?:[^,،]*[^\s,،.!?])?")
 _WORDS_OF_A_BARE_VALUE = 3
-_ASKS, _GIVES = 0.4, 0.35
+_MAY_ASK, _ASKS, _GIVES = 0.7, 0.4, 0.35
 
 
 def is_short(reply: str) -> bool:
@@ -30,7 +31,7 @@ def question_in(turn: str) -> Question | None:
     """Gives the end of a turn that asks for personal data, with the label of what it asks for."""
     end = turn[-_LAST_CHARACTERS:]
     sentences = _SENTENCE.findall(Normalized(end).text)[-_LAST_SENTENCES:]
-    chance, label = max(map(_request, sentences), default=(0, ""))
+    chance, label = max(map(_request, filter(may_ask, sentences)), default=(0, ""))
     return Question(end, label) if chance >= _ASKS else None
 
 
@@ -51,6 +52,24 @@ def with_its_clause(reply: str, value: Span) -> Span:
     return value._replace(start=clause.start(), end=max(value.end, clause.end())) if is_whole else value
 
 
+def may_ask(sentence: str) -> bool:
+    """Spares the classifier most statements, by what their single words say."""
+    if sentence.rstrip().endswith(("?", "؟", ":")):
+        return True
+    words = LETTER_RUN.findall(sentence)
+    return sum(map(_leaning, words)) >= _MAY_ASK * math.sqrt(max(len(words), 2))
+
+
+@lru_cache(maxsize=20_000)
+def _leaning(written: str) -> float:
+    return classifier("questions").leaning(_with_its_ends(fold(written)), NO_QUESTION)
+
+
+def _with_its_ends(word: str) -> list[str]:
+    """Beginnings and endings stand in for inflected words and for compounds such as `Kundennummer`."""
+    return [word, word[:4] + "-", word[:6] + "-", "-" + word[-4:]] if len(word) > 4 else [word]
+
+
 @lru_cache(maxsize=4096)
 def _request(sentence: str) -> tuple[float, str]:
     """The chance that it asks for anything personal, and the likeliest label."""
@@ -62,9 +81,8 @@ def _request(sentence: str) -> tuple[float, str]:
 def sentence_evidence(sentence: str) -> Evidence:
     written = LETTER_RUN.findall(sentence)
     words = list(map(fold, written))
-    parts = [*words, *(f"{one} {other}" for one, other in pairwise(["^", *words, "$"]))]
-    # Beginnings and endings, for inflected words and for compounds such as `Kundennummer`.
-    parts += [part for word in words if len(word) > 4 for part in (word[:4] + "-", word[:6] + "-", "-" + word[-4:])]
+    parts = [f"{one} {other}" for one, other in pairwise(["^", *words, "$"])]
+    parts += [part for word in words for part in _with_its_ends(word)]
     marks = {"?": 0.5 * sentence.endswith(("?", "؟")), "digits": 0.5 * bool(re.search(r"\d{3}", sentence))}
     return Evidence(dict.fromkeys(parts, max(len(words), 2) ** -0.5) | marks, [written, written[:2]])
 

@@ -176,12 +176,14 @@ class Masker:
         self._wordings.apply(self._topic, plan)
         if item.edits:
             apply_edits(item.edits, plan, self._kept, lambda marked: self._detector.mentions((), marked))
-        risk = 1 - math.prod(1 - text.detection.risk for text in plan.texts)
+        risk = 1 - math.prod([1 - text.detection.risk for text in plan.texts])
         expired = item.edits is not None and item.edits.action == "expire"
         unsure = risk > self.threshold or expired
         renderer = self.renderer(unsure, item.key, has_schema=decoded.encode is not dump_json)
         event, counted = renderer.render(plan.root), renderer.rewriter
-        headers = output_headers(item.headers, renderer.render(plan.headers), self.policy.headers, self.pseudonyms)
+        headers = item.headers and output_headers(
+            item.headers, renderer.render(plan.headers), self.policy.headers, self.pseudonyms
+        )
         conversation = self._conversation(item, decoded)
         turn = _turn(conversation, plan) if conversation else None
         return Masked(

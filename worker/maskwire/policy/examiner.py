@@ -10,7 +10,7 @@ from maskwire.detect.normalize import Normalized
 from maskwire.detect.rules.digits import NET
 from maskwire.detect.rules.rule import CERTAIN, POSSIBLE
 from maskwire.detect.taggers.protocol import Tagger
-from maskwire.detect.terms import Terms, term_parts
+from maskwire.detect.terms import term_parts
 from maskwire.policy.names import is_listed_name, is_nobodys
 from maskwire.policy.nodes import Kind, Text
 from maskwire.policy.plan import Plan
@@ -31,7 +31,7 @@ class Examiner:
         self._detector = detector
         self._tagger = tagger
         self._harmless = harmless
-        self._words: dict[tuple[Kind, str], list[Span]] = {}
+        self._words: dict[tuple[Kind, str], Detection] = {}
 
     def examine(self, plans: Sequence[Plan]) -> list[BadInputError | None]:
         """Fills in every text's detection, and says which events cannot be examined. Blocks while the tagger runs.
@@ -75,7 +75,7 @@ class Examiner:
             self._detector.draft(text, tokens, asked) for (text, asked), tokens in zip(wanted, scored, strict=True)
         )
         for word in words:
-            self._words[word] = _sure_spans(next(drafts), word[0])
+            self._words[word] = Detection(_sure_spans(next(drafts), word[0]), 0, [])
         for plan in plans:
             self._finish(plan, [(text, next(drafts)) for text in plan.texts if text.kind is Kind.PROSE])
 
@@ -83,7 +83,10 @@ class Examiner:
         mentions = self._detector.mentions((draft for _, draft in prose), _known_values(plan))
         for text in plan.texts:
             if text.kind is not Kind.PROSE:
-                text.detection = Detection(self._words[text.kind, text.text] or _whole_mention(text, mentions), 0, [])
+                text.detection = self._words[text.kind, text.text]
+                is_open = text.kind is not Kind.STANDARD and not text.detection.spans
+                if is_open and (mention := mentions.as_a_whole(text.text, POSSIBLE)):
+                    text.detection = Detection([mention], 0, [])
         originals = [(text, draft) for text, draft in prose if not text.is_copy]
         for text, draft in originals:
             text.detection = self._detector.finish(draft, mentions)
@@ -148,9 +151,3 @@ def _rule_applies(span: Span, text: str, kind: Kind) -> bool:
     if span.source == "link":
         return "?" in text or not any(word in text.lower() for word in ("schema", "xmlns", "w3.org"))
     return span.source not in _NOT_IN_STANDARDS and (span.source != "phone" or span.score == CERTAIN)
-
-
-def _whole_mention(text: Text, mentions: Terms) -> list[Span]:
-    if not mentions or text.kind is Kind.STANDARD:
-        return []
-    return [span for span in mentions.find(text.text, POSSIBLE) if span[:2] == (0, len(text.text))]

@@ -10,6 +10,7 @@ from maskwire.core.records import Question
 from maskwire.policy.cues import Cue, Role, cue_of, inherit, is_wrapper
 from maskwire.policy.guesses import Form, container_cue, refined
 from maskwire.policy.names import is_schema_key
+from maskwire.policy.nodes import Kind
 from maskwire.settings.policy import Fields, Operator
 
 log = logging.getLogger(__name__)
@@ -70,6 +71,8 @@ class FieldTree:
         self._named = {name for path in self._patterns for name in (path, *path.split("."))}
         self.unmatched = set(self._patterns)
         self._remembered = 0
+        # Recent values that stay, as None, or that are single words of this kind.
+        self.plain_values: dict[tuple[Field, str | int], Kind | None] = {}
         self.root = self._configured(Field("", "", "", Cue(Role.TEXT)))
 
     def child(self, parent: Field, name: str) -> Field:
@@ -90,6 +93,12 @@ class FieldTree:
         if any(alias.cue_for(form).label for form in (Form.TEXT, Form.NUMBER)):
             alias.categories, alias.largest_measure = frozenset(), 0
         return self._remember(field, key, alias)
+
+    def remember_plain(self, field: Field, value: str | int, kind: Kind | None) -> None:
+        if len(self.plain_values) > _MOST_REMEMBERED:
+            self.plain_values.clear()
+        if len(field.path) + len(str(value)) <= _LONGEST_REMEMBERED:
+            self.plain_values[field, value] = kind
 
     def saw_value(self, field: Field) -> None:
         """`keep` counts as matched only by a value: on an object it does nothing without `.**`."""

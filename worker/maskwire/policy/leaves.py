@@ -26,6 +26,7 @@ from maskwire.settings.model import Limits
 from maskwire.settings.policy import Operator
 
 _LEAVES = (str, *NUMBERS, bytes, date, time, uuid.UUID)
+_REMEMBERED_TYPES = (str, int)
 _GROWTH_ALWAYS_ALLOWED = 1000
 _NO_ANSWERS = ("yes", "no", "none", "other", "unknown", "true", "false", "n/a")
 # Whether a reviewer has marked this string, at this path, as one text.
@@ -47,6 +48,7 @@ class Leaves:
     def __init__(self, planning: Planning, question: Question | None, was_reviewed: WasReviewed | None) -> None:
         self._fields, self._kept, self._limits, self._can_read = planning
         self._was_reviewed = was_reviewed
+        self._plain = self._fields.plain_values
         self._pieces: dict[str, list[Piece]] = {}
         self.turns = Turns(question)
         self.texts: list[Text] = []
@@ -63,6 +65,9 @@ class Leaves:
         return self.text(written, Kind.PROSE, path)
 
     def value(self, value: Any, field: Field, depth: int, open_document: OpenDocument) -> Any:
+        if type(value) in _REMEMBERED_TYPES and (field, value) in self._plain and not self._is_reviewed(value, field):
+            kind = self._plain[field, value]
+            return self.text(value, kind, field.path) if kind else value
         if isinstance(value, Cued):
             if value.cue.role is Role.STANDARD and not field.operator:
                 return self.text(value.value, Kind.STANDARD, field.path)
@@ -116,11 +121,12 @@ class Leaves:
         """Is called after the last value. Raises BadInputError if the texts are too many or too long."""
         for listed in self._pieces.values():
             pieces.join(listed)
-        self._join_ids()
+        if self.wholes:
+            self._join_ids()
         prose = [text for text in self.texts if text.kind is Kind.PROSE]
         # Field names and enum values are examined once, however often they come.
         most = self._limits.max_texts
-        if len(prose) + len({text.text for text in self.texts if text.kind is not Kind.PROSE}) > most:
+        if len(self.texts) > most and len(prose) + len({t.text for t in self.texts if t.kind is not Kind.PROSE}) > most:
             raise BadInputError("too-many-texts", f"it has more than limits.max_texts ({most}) to examine")
         room = 2 * sum(len(text.text) for text in prose) + _GROWTH_ALWAYS_ALLOWED
         for text in prose:
@@ -130,7 +136,8 @@ class Leaves:
     def _by_default(self, value: Any, field: Field, depth: int, open_document: OpenDocument) -> Any:
         written, form = str(value), form_of(value)
         cue, question = field.cue_for(form), field.question
-        if (cue.role is Role.TEXT or (cue.role is Role.UNKNOWN and ITEM in field.path)) and "</" not in written:
+        is_turn = cue.role is Role.TEXT or (cue.role is Role.UNKNOWN and ITEM in field.path)
+        if is_turn and "</" not in written:
             question = self.turns.take(written, field.path, cue.role is Role.TEXT) or question
         if question and not cue.label and is_short(written):
             if isinstance(value, str):
@@ -152,12 +159,20 @@ class Leaves:
         if cue.hint and isinstance(value, (str, *NUMBERS)) and shapes.fits_hint(written, cue):
             return self.entity(value, Cue(Role.PERSONAL, cue.hint), field)
         if isinstance(value, str) and form is Form.TEXT:
-            # What a reviewer saw as one text stays one, or their marks would find no place.
-            if self._was_reviewed and self._was_reviewed(field.path, value):
+            if self._is_reviewed(value, field):
                 return self.text(value, Kind.PROSE, field.path)
-            if document := open_document(value, cue.role, field, depth):
+            if not value.isalnum() and (document := open_document(value, cue.role, field, depth)):
                 return document
-        return self._treat(value, treatment(value, form, cue.role), field)
+        planned = self._treat(value, treatment(value, form, cue.role), field)
+        kind = planned.kind if isinstance(planned, Text) else None
+        is_plain = planned is value or kind not in (None, Kind.PROSE)
+        if is_plain and not is_turn and type(value) in _REMEMBERED_TYPES:
+            self._fields.remember_plain(field, value, kind)
+        return planned
+
+    def _is_reviewed(self, value: Any, field: Field) -> bool:
+        """What a reviewer saw as one text stays one, or their marks would find no place."""
+        return bool(self._was_reviewed and isinstance(value, str) and self._was_reviewed(field.path, value))
 
     def _treat(self, value: Any, action: Action | Kind, field: Field) -> Any:
         if isinstance(action, Kind):
@@ -177,8 +192,7 @@ class Leaves:
             if whole.label == "IDENTIFIER" and not whole.operator and str(whole.value) in ids:
                 whole.label, whole.operator = None, PSEUDONYM
         for text in self.texts:
-            is_like_an_id = len(text.text) > 3 and not text.text.isalpha() and " " not in text.text
-            if text.text in ids and is_like_an_id and text.kind is not Kind.KEY and not text.is_copy:
+            if text.text in ids and _is_like_an_id(text):
                 text.as_id = self._whole(text.text, None, PSEUDONYM, text.path)
 
     def _whole(
@@ -186,6 +200,11 @@ class Leaves:
     ) -> Whole:
         self.wholes.append(Whole(value, label, operator, path, spreads))
         return self.wholes[-1]
+
+
+def _is_like_an_id(text: Text) -> bool:
+    is_code = len(text.text) > 3 and not text.text.isalpha() and " " not in text.text
+    return is_code and text.kind is not Kind.KEY and not text.is_copy
 
 
 def _guess_label(value: Any, role: Role) -> str:

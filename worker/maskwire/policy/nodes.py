@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import Any
 
 from maskwire.core.records import Question
@@ -12,7 +12,7 @@ from maskwire.detect.normalize import Normalized
 from maskwire.settings.policy import Operator
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     """Only prose is sentences. The tagger's doubts about the other kinds would hold every event."""
 
     PROSE = auto()

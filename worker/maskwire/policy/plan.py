@@ -21,6 +21,7 @@ from maskwire.policy.turns import Turns
 
 _CONTACT_LABELS = ("EMAIL", "PHONE", "USERNAME", "PERSON", "DATE", SENSITIVE)
 _MOST_WORDS_OF_A_NAME = 4
+_CONTAINERS = (dict, list)
 
 
 class Plan:
@@ -47,7 +48,7 @@ class Plan:
         self.texts, self.wholes = leaves.texts, leaves.wholes
 
     def _walk(self, value: Any, field: Field, depth: int) -> Any:
-        if not isinstance(value, dict | list):
+        if not isinstance(value, _CONTAINERS):
             return self._leaves.value(value, field, depth, self._document)
         if depth >= self._max_depth:
             raise BadInputError("too-deep", f"the value is nested more than {self._max_depth} levels deep")
@@ -91,7 +92,7 @@ class Plan:
         words = pieces.word_keys(members) if field.path.endswith(ITEM) else []
         pairs = []
         for key, value in members.items():
-            child = self._fields.child(field, str(key))
+            child = field.children.get(key) or self._fields.child(field, str(key))
             if child.drop:
                 continue
             planned_key = key if named_by_schema or child.trusted_name else self._leaves.key(key, field)
@@ -105,8 +106,10 @@ class Plan:
                 planned = self._walk(value, _as_names(child), depth)
             elif columns and siblings.holds_rows(key, value, len(columns)):
                 planned = self._elements(value, child, depth + 1, columns)
-            else:
+            elif isinstance(value, _CONTAINERS):
                 planned = self._walk(value, child, depth)
+            else:
+                planned = self._leaves.value(value, child, depth, self._document)
             pairs.append((planned_key, planned))
         return Members(pairs, type(members) if named_by_schema else dict)
 

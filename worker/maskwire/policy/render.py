@@ -10,6 +10,8 @@ from maskwire.detect.risk import UNREADABLE
 from maskwire.policy.nodes import Embedded, Markup, Members, Piece, Text, Whole
 from maskwire.policy.operators import Rewriter, splice
 
+_AS_THEY_ARE = frozenset((str, int, bool, type(None)))
+
 
 def spans_to_mask(text: Text, mask_doubtful: bool) -> list[Span]:
     """Gives a text's spans, with its doubtful words if those are to be masked too."""
@@ -28,11 +30,14 @@ class Renderer:
         self._spans_of_pieces: dict[Text, list[Span]] = {}
 
     def render(self, node: Any) -> Event:
+        if type(node) in _AS_THEY_ARE:
+            return node
         match node:
             case Text():
                 if node.as_id:
                     return self.render(node.as_id)
-                return self.rewriter.text(node.text, spans_to_mask(node, self._mask_doubtful))
+                spans = spans_to_mask(node, self._mask_doubtful)
+                return self.rewriter.text(node.text, spans) if spans else node.text
             case Whole():
                 return self.rewriter.value(node.value, node.label, node.operator)
             case Members():
@@ -52,7 +57,7 @@ class Renderer:
         members = node.make()
         copies: dict[Any, int] = {}
         for planned, value in node.pairs:
-            key = wanted = self.render(planned)
+            key = wanted = planned if type(planned) is str else self.render(planned)
             while key in members:
                 copies[wanted] = copies.get(wanted, 1) + 1
                 key = f"{wanted}_{copies[wanted]}" if isinstance(wanted, str) else wanted + copies[wanted]

@@ -8,31 +8,33 @@ from collections.abc import Collection, Sequence
 
 from maskwire.core.labels import CONTEXT
 from maskwire.core.spans import Span
-from maskwire.detect.rules import calendar, codes, contacts, digits, identifiers
-from maskwire.detect.rules.rule import RuleSet, blank, outline_of
-from maskwire.detect.rules.spelt import find_spelt
+from maskwire.detect.rules import calendar, codes, contacts, digits, identifiers, spelt
+from maskwire.detect.rules.rule import Hints, blank, outline_of
 
-_WORD_RULES = RuleSet(*contacts.RULES, *codes.WORD_RULES, calendar.WEEKDAY)
-_DIGIT_RULES = RuleSet(*identifiers.RULES, *calendar.RULES)
-_LAST_RULES = RuleSet(*codes.DIGIT_RULES)
+_FIRST_RULES = (*contacts.RULES, *codes.WORD_RULES, calendar.WEEKDAY, *identifiers.RULES, *calendar.RULES)
+RULES = (*_FIRST_RULES, identifiers.LONG_TOKEN, *codes.DIGIT_RULES)
+_HINTS = Hints([*(rule.hint for rule in RULES), spelt.WEEKDAY_HINT, spelt.DIGITS_HINT, digits.HINT])
 
 
 def find_by_rules(text: str, phone_regions: Sequence[str] = (), kept: Collection[str] = ()) -> list[Span]:
     """Spans that may overlap. A score of 1 marks a certain label; the others yield to the tagger's."""
     outline = outline_of(text)
-    spans = [span for rule in _WORD_RULES.hinted(outline) for span in rule.find(text)]
-    spans += find_spelt(text, outline)
-    if "0" not in outline:
-        return spans
-    spans += [span for rule in _DIGIT_RULES.hinted(outline) for span in rule.find(text)]
-    if (digit_count := outline.count("0")) < 3:
+    if not (hints := _HINTS.matched(outline)):
+        return []
+    spans = [span for rule in _FIRST_RULES if rule.hint in hints for span in rule.find(text)]
+    if spelt.WEEKDAY_HINT in hints:
+        spans += spelt.weekdays(text)
+    if spelt.DIGITS_HINT in hints:
+        spans += spelt.runs_of_digits(text)
+    cued, has_token = [rule for rule in codes.DIGIT_RULES if rule.hint in hints], identifiers.LONG_TOKEN.hint in hints
+    if outline.count(b"0") < 3 or not (cued or has_token or digits.HINT in hints):
         return spans
     # Digits that are part of a link, a date or an amount are explained, and are no code or number.
     # A link that stays readable explains nothing.
     unexplained = blank(text, [span for span in spans if span.label in CONTEXT or span.label not in kept])
-    spans += identifiers.LONG_TOKEN.find(unexplained)
-    cued = _LAST_RULES.hinted(outline)
-    if cued or digits.has_long_number(unexplained, digit_count):
+    if has_token:
+        spans += identifiers.LONG_TOKEN.find(unexplained)
+    if cued or digits.has_long_number(unexplained):
         unexplained = digits.without_quantities(unexplained)
         spans += [span for rule in cued for span in rule.find(unexplained)]
         spans += digits.find_numbers(unexplained, phone_regions)

@@ -19,7 +19,13 @@ _LOCAL_YEAR = rf"(?: del?)? {_CENTURY_YEAR}(?!\d|:\d)"
 _ZONE = r"(?: ?(?-i:hrs|Hrs|HRS|UTC|GMT|BST|CES?T|IST|EAT|WAT|SGT|[ECMP][SD]?T|Z)\b)?(?:\+\d\d:?\d\d)?"
 _HALF = r" ?[ap](?:m|\.m\.?)(?![a-z])"
 
-WEEKDAY = Rule("weekday", "DATE", POSSIBLE, r"(?i)\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b", "day")
+WEEKDAY = Rule(
+    "weekday",
+    "DATE",
+    POSSIBLE,
+    r"(?i)\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b",
+    "(?:mon|tues|wednes|thurs|fri|satur|sun)day",
+)
 RULES = (
     Rule(
         "numeric-date",
@@ -28,7 +34,7 @@ RULES = (
         rf"(?=\d)(?<![\d+])(?<!\d[-./])(?:{_CENTURY_YEAR}([-./]){_MONTH_NUMBER}\1{_DAY}"
         rf"|(?:{_DAY}([-/]){_MONTH_NUMBER}\2|{_MONTH_NUMBER}([-/]){_DAY}\3){_YEAR}"
         rf"|{_DAY}\.{_MONTH_NUMBER}\.{_CENTURY_YEAR}|[0-3]\d\.[01]\d\.\d\d)(?!\d|[-./]\d)",
-        "0-0|0/0|0.0",
+        "0[-./]0+[-./]0",
     ),
     Rule(
         "written-date",
@@ -36,7 +42,7 @@ RULES = (
         POSSIBLE,
         rf"(?i)(?<![a-z\d])(?:{_DAY}{_ORDINAL}?(?: of |[-/ ])?{_MONTH}(?:{_AFTER_YEAR})?"
         rf"|{_MONTH}\.? (?:{_DAY}{_ORDINAL}?(?![\da-z%]|[:.,]\d\d\b)(?:,? ?{_CENTURY_YEAR})?|{_CENTURY_YEAR})(?!\d))",
-        _MONTH_STEMS,
+        rf"0(?:st|nd|rd|th)?(?: of |[-/ ])?(?:{_MONTH_STEMS})|(?:{_MONTH_STEMS})[a-z]*\.? 0",
     ),
     Rule(
         "written-date",
@@ -44,7 +50,7 @@ RULES = (
         POSSIBLE,
         rf"(?i)(?=\d)(?<![\w.,:]){_DAY}(?:\.|er|º|o|:e)?(?: de)? "
         rf"(?:(?:{'|'.join(sorted(MONTHS))})(?![\w{VOWEL_SIGNS}])(?:{_LOCAL_YEAR})?|(?:{'|'.join(MONTHS_BEFORE_A_YEAR)}){_LOCAL_YEAR})",
-        "0 |0. |0er |0o |0:e ",
+        rf"0(?:\.|er|º|o|:e)?(?: de)? (?:{'|'.join(sorted(MONTHS))}|{'|'.join(MONTHS_BEFORE_A_YEAR)})",
     ),
     Rule(
         "time",
@@ -59,6 +65,6 @@ RULES = (
         POSSIBLE,
         rf"(?i)(?=\d)(?<![\d£$€])(?<!\d\.)(?:(?:2[0-3]|[01]?\d):[0-5]\d(?::[0-5]\d(?:\.\d{{1,9}})?)?(?!\d)(?:{_HALF})?"
         rf"|(?:1[0-2]|0?[1-9])(?:\.[0-5]\d)?{_HALF}){_ZONE}",
-        "0:00|0a|0p|0 am|0 pm|0 a.|0 p.",
+        r"0:00|0 ?[ap]\.?m",
     ),
 )

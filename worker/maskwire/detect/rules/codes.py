@@ -23,6 +23,7 @@ _CODE_HINTS = f"otp|pin|code|cvv|cvc|tac|0fa|{vocabulary.CODE_HINTS}"
 _CODE = r"(?<![\w#*-])(?P<value>(?:[A-Z]{1,3}-)?(?:\d{3}[- ]\d{3}|\d{4,8}))(?![\w%]|[.,:/-]\d)"
 _HIDDEN = r"(?:[Xx*•#]{2,16}+[- ]?){1,4}"
 _NUMBER_WORD = r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|double|triple)\b"
+_NUMBER_WORDS_HINT = rf"{_NUMBER_WORD}(?:[-,. ]+(?:{_NUMBER_WORD}|0+)){{2}}"
 
 
 def _password_length(word: str) -> int:
@@ -59,14 +60,14 @@ WORD_RULES = (
         "SECRET",
         POSSIBLE,
         rf"{_CODE_CUE}[^\d.!?]{{0,24}}?\b(?P<value>(?i:{_NUMBER_WORD}(?:[-, ]{{1,2}}{_NUMBER_WORD}){{2,11}}+))",
-        "zero|one|two|three|four|five|six|seven|eight|nine",
+        _NUMBER_WORDS_HINT,
     ),
     Rule(
         "spelt-digits",
         "PHONE",
         POSSIBLE,
         rf"(?i)\b{_NUMBER_WORD}(?:[-,. ]{{1,3}}(?:{_NUMBER_WORD}|\d{{1,4}}\b)){{5,40}}+",
-        "zero|one|two|three|four|five|six|seven|eight|nine",
+        _NUMBER_WORDS_HINT,
     ),
 )
 DIGIT_RULES = (
@@ -76,17 +77,29 @@ DIGIT_RULES = (
         "SECRET",
         POSSIBLE,
         rf"{_CODE_CUE}[^\d.!?]{{0,32}}?(?P<value>\d(?:\s{{1,3}}\d){{3,7}}+)(?!\d)",
-        _CODE_HINTS,
+        r"(?:0\s+){3}0",
     ),
-    Rule("code", "SECRET", POSSIBLE, rf"{_CODE} (?i:as|{vocabulary.IS}) [^\d.!?\n]{{0,48}}?{_CODE_CUE}", _CODE_HINTS),
-    Rule("code", "SECRET", POSSIBLE, r"(?i)\b(?:cv[vc]2?|security code)(?: is)?\W{0,3}(?P<value>\d{3})\b", "cv|code"),
+    Rule(
+        "code",
+        "SECRET",
+        POSSIBLE,
+        rf"{_CODE} (?i:as|{vocabulary.IS}) [^\d.!?\n]{{0,48}}?{_CODE_CUE}",
+        rf"000 (?:as|{vocabulary.IS}) ",
+    ),
+    Rule(
+        "code",
+        "SECRET",
+        POSSIBLE,
+        r"(?i)\b(?:cv[vc]2?|security code)(?: is)?\W{0,3}(?P<value>\d{3})\b",
+        "cv[vc]|security code",
+    ),
     Rule(
         "hidden-card",
         "CARD",
         POSSIBLE,
         rf"(?i:(?:card|visa|amex)\b|{vocabulary.CARDS})[^\d\n]{{0,20}}?"
         rf"(?P<value>(?:\d{{1,6}}[- ]?)?{_HIDDEN}\d{{2,6}}+|[Xx*]\d{{4}}\b)",
-        "xx|**|••|##|x0000|*0000",
+        "[x*•#]{2}[- ]?00|[x*]0000",
     ),
     Rule(
         "hidden-card",
@@ -109,13 +122,13 @@ DIGIT_RULES = (
         "CARD",
         POSSIBLE,
         r"(?<![\w*])(?:\d{4}|[Xx*•]{4})[- ]?(?:\d\d|[Xx*•]{2})[Xx*•]{2}[- ]?[Xx*•]{4}[- ]?\d{4}\b",
-        "xx|**|••",
+        "[x*•]{2}[- ]?00",
     ),
     Rule(
         "hidden-number",
         "IDENTIFIER",
         POSSIBLE / 2,
         r"(?<![\d*•])(?:\d{1,8}+[Xx*•]{2,16}+\d{2,6}+|(?<![A-Za-z])[Xx*•]{2,16}+\d{3,6}+)",
-        "xx|**|••",
+        "[x*•]{2}[- ]?00",
     ),
 )

@@ -54,21 +54,21 @@ RULES = (
         rf"(?i)\b(?:[\w.+-]{{1,40}}+(?:{_DOT}| underscore | dash )){{0,4}}[\w.+-]{{1,64}}?{_AT}"
         rf"(?:(?:{_PROVIDERS})(?:(?:{_DOT}|\. ?| )(?:com|co|uk|in|net|fr|de)\b){{1,2}}"
         rf"|[\w.-]{{1,63}}+(?:{_DOT}[\w-]{{1,63}}+){{0,3}}{_DOT}[a-zа-я]{{2,7}}\b)",
-        f"dot|(.)|[.]| . |{_PROVIDERS}|{AT_SIGNS}",
+        rf"dot|[(\[{{<] ?\. ?[)\]}}>]| \. | (?:{DOTS}) |{_PROVIDERS}",
     ),
     Rule(
         "bracketed-email",
         "EMAIL",
         LIKELY,
         rf"(?i){_LOCAL}(?: ?[(\[{{] ?(?:at|@) ?[)\]}}] ?| @ )(?:{_HOST_PART}\.){{1,4}}[a-z]{{2,7}}\b",
-        "at)|at]|at}|at )|at ]|@)|@]| @ ",
+        r"(?:at|@) ?[)\]}]| @ ",
     ),
     Rule(
         "link",
         "URL",
         CERTAIN,
         rf"(?i)(?:(?:h[tx]{{2}}ps?|s?ftp|wss?|upi|whatsapp)://|(?<![a-z])www\.(?=\w)){_REST_OF_LINK}",
-        "://|www.",
+        r"://|www\.",
         _without_closing_punctuation,
     ),
     Rule(
@@ -77,7 +77,7 @@ RULES = (
         LIKELY,
         rf"(?<![{_ALNUM}@-])(?:{_HOST_PART}\.){{1,6}}(?:[a-z]{{2,10}}+|[A-Z]{{2,4}}+)(?::\d{{2,5}})?(?=/[\w?#@~]|\?\w{{1,20}}=)"
         rf"{_REST_OF_LINK}",
-        "/|=",
+        r"\.[a-z]{2,}(?::0+)?[/?]",
         _without_closing_punctuation,
     ),
     Rule(
@@ -85,7 +85,7 @@ RULES = (
         "URL",
         LIKELY,
         rf"(?<![{_ALNUM}@-])(?=[{_ALNUM}-]{{2}})(?:{_HOST_PART}\.){{1,6}}(?:{_ENDING}|{_ENDING.upper()})(?![{_ALNUM}@])",
-        "|".join({f".{ending[:2]}": 0 for ending in f"ac|{_PLAIN_ENDINGS}".split("|")}),
+        rf"\.{_ENDING}\b",
     ),
     Rule(
         "domain",
@@ -93,16 +93,16 @@ RULES = (
         LIKELY,
         rf"(?<![{_ALNUM}@.-])(?:[a-z0-9]{{1,63}}+\.){{0,3}}[a-z0-9]{{2,63}}+(?:-[a-z0-9]{{1,63}}+){{0,4}}-[a-z0-9]{{3,63}}+"
         rf"\.(?:{_WORD_ENDINGS})(?![{_ALNUM}@'])",
-        "|".join(f".{ending}" for ending in _WORD_ENDINGS.split("|")),
+        rf"-[a-z0]+\.(?:{_WORD_ENDINGS})",
     ),
     Rule(
         "home-folder",
         "USERNAME",
         LIKELY,
         r"(?i)(?<![\w.])(?:/users/|/home/|[a-z]:\\{1,2}users\\{1,2})(?!(?:shared|public|default)\b)(?P<value>[\w.-]{2,64}+)",
-        "/users/|/home/|\\users",
+        r"/users/|/home/|\\users",
     ),
-    Rule("encoded-word", "PERSON", POSSIBLE, r"=\?[\w-]{1,20}+\?[BbQq]\?[^?\s]{1,200}+\?=", "=?"),
+    Rule("encoded-word", "PERSON", POSSIBLE, r"=\?[\w-]{1,20}+\?[BbQq]\?[^?\s]{1,200}+\?=", r"=\?"),
     Rule("handle", "USERNAME", LIKELY, r"(?<![^\s(])/?u/(?=[\w-]{0,30}[\d_-])[A-Za-z][\w-]{4,30}+", "u/"),
     Rule(
         "handle",

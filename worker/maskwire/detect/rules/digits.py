@@ -23,14 +23,16 @@ _UNITS = (
     r"|bytes|steps|miles|k[mg]|kwh|[kmg]b"
 )
 _QUANTITY = re.compile(
-    rf"(?i)(?:{_CURRENCY})[.:]? ?[1-9]\d{{0,8}}+(?:[,.]\d{{2,3}}(?!\d)| \d00(?!\d)){{0,5}}+(?!\d)"
+    rf"(?i)(?=[\d$£€₹₦¥₱]|[a-z]{{2,4}}[.:]? ?\d)"
+    rf"(?:(?:{_CURRENCY})[.:]? ?[1-9]\d{{0,8}}+(?:[,.]\d{{2,3}}(?!\d)| \d00(?!\d)){{0,5}}+(?!\d)"
     rf"|(?<![\d+])(?<!\d[-.])(?:[1-9]\d{{0,8}}+(?:\.\d{{1,2}}+(?!\d|[-.]\d)|(?:\.\d{{1,6}})? ?(?:{_UNITS})\b|/-)"
     r"|[1-9]\d{0,2}(?:(?:,\d{2,3}){0,4},\d{3}(?:\.\d\d)?|(?:\.\d{3}){1,3},\d\d)(?!\d|,\d)"
     rf"|(?<!\d )(?!\d{{3}}.\d{{3}}.\d(?!00))[1-9]\d{{0,2}}(?:[ .]\d{{3}}){{1,2}}(?:[.,]\d\d)?"
     rf" ?(?:[€₽₺](?! ?\d)|(?:eur|{CURRENCIES})\b(?!\.? ?\d))"
-    r"|\d\.\d{3,16}+(?![-.]?\d)|(?:19|20)\d\d ?- ?20\d\d(?!-?\d))"
+    r"|\d\.\d{3,16}+(?![-.]?\d)|(?:19|20)\d\d ?- ?20\d\d(?!-?\d)))"
 )
 _RUN = re.compile(r"\d++(?:(?:[-./_·]|[-.)]?\s{1,4}+[-(]? ?|[()])\d++)*+")
+HINT = rf"0(?:[-./_·()\s]*0){{{_SHORTEST - 1}}}"
 _GROUP = re.compile(r"\d++")
 _EXTENSION = re.compile(r"(?i),? ?(?:extension|extn?\.?|x) ?\d{1,6}+(?!\w)")
 _NATIONAL = re.compile(
@@ -43,8 +45,8 @@ def without_quantities(text: str) -> str:
     return _QUANTITY.sub(lambda quantity: BLANK * len(quantity[0]), text)
 
 
-def has_long_number(text: str, digit_count: int) -> bool:
-    return digit_count >= _SHORTEST and any(len(run) >= _SHORTEST for run in _RUN.findall(text))
+def has_long_number(text: str) -> bool:
+    return any(len(run) >= _SHORTEST for run in _RUN.findall(text))
 
 
 def find_numbers(text: str, regions: Sequence[str]) -> Iterator[Span]:

@@ -1,7 +1,9 @@
 """A rule that is one pattern."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import re2
 
 from maskwire.core.spans import Span, merge
 
@@ -15,7 +17,7 @@ _OUTLINE = bytes.maketrans(b"123456789", b"000000000")
 class Rule:
     """Masks the group `value`, or else the whole match.
 
-    A text's `outline` must hold one of the `hints`, a test far cheaper than the pattern.
+    A text's `outline` must match the `hint`, an RE2 pattern. One pass tries the hints of all rules.
     `accept` gives how much of the value to take, 0 for none.
     """
 
@@ -25,7 +27,7 @@ class Rule:
         label: str,
         score: float,
         pattern: str,
-        hints: str,
+        hint: str,
         accept: Callable[[str], int] = len,
     ) -> None:
         self.name = name
@@ -33,7 +35,7 @@ class Rule:
         self.score = score
         self.pattern = re.compile(pattern)
         self._group: int | str = "value" if "value" in self.pattern.groupindex else 0
-        self.hints = hints.split("|")
+        self.hint = hint
         self._accept = accept
 
     def find(self, text: str) -> Iterator[Span]:
@@ -45,22 +47,23 @@ class Rule:
             position = start + taken if taken else match.start() + 1
 
 
-class RuleSet:
-    def __init__(self, *rules: Rule) -> None:
-        self._rules = rules
-        self._by_hint: dict[str, list[int]] = {}
-        for index, rule in enumerate(rules):
-            for hint in rule.hints:
-                self._by_hint.setdefault(hint, []).append(index)
+class Hints:
+    """Tells in one pass which of many patterns a text's outline matches."""
 
-    def hinted(self, outline: str) -> list[Rule]:
-        indexes = {index for hint in filter(outline.__contains__, self._by_hint) for index in self._by_hint[hint]}
-        return [self._rules[index] for index in sorted(indexes)]
+    def __init__(self, hints: Iterable[str]) -> None:
+        self._hints = list(dict.fromkeys(hints))
+        self._set = re2.Set.SearchSet()
+        for hint in self._hints:
+            self._set.Add(hint.replace("ı", "i"))
+        self._set.Compile()
+
+    def matched(self, outline: bytes) -> set[str]:
+        return {self._hints[index] for index in self._set.Match(outline) or ()}
 
 
-def outline_of(text: str) -> str:
-    """Lower case, with every digit as 0."""
-    return text.lower().encode(errors="replace").translate(_OUTLINE).decode()
+def outline_of(text: str) -> bytes:
+    """Lower case, with every digit as 0. Turkish has two letters i, which patterns that ignore case take for one."""
+    return text.replace("İ", "i").replace("ı", "i").lower().encode(errors="replace").translate(_OUTLINE)
 
 
 def blank(text: str, spans: Sequence[Span]) -> str:

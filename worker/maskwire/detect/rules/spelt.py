@@ -10,20 +10,18 @@ from maskwire.detect.words import VOWEL_SIGNS
 
 _WORD = re.compile(rf"[\w{VOWEL_SIGNS}]++")
 _FEWEST_DIGITS = 6
-_BETWEEN_DIGITS = " ,.-،\n"
+_BETWEEN_DIGITS = "- ,.،\n"
 _LONGEST_GAP = 3
+WEEKDAY_HINT = "|".join(sorted(WEEKDAYS))
+DIGITS_HINT = f"(?:(?:{'|'.join(sorted(DIGITS))})[{_BETWEEN_DIGITS}]+){{3}}"
 
 
-def find_spelt(text: str, outline: str) -> Iterator[Span]:
-    words = _WORD.findall(outline)
-    if not WEEKDAYS.isdisjoint(words):
-        days = (word for word in _WORD.finditer(text) if word[0].lower() in WEEKDAYS)
-        yield from (Span(*day.span(), "DATE", POSSIBLE, "weekday") for day in days)
-    if sum(map(DIGITS.__contains__, words)) >= _FEWEST_DIGITS:
-        yield from _runs_of_digits(text)
+def weekdays(text: str) -> Iterator[Span]:
+    days = (word for word in _WORD.finditer(text) if word[0].lower() in WEEKDAYS)
+    return (Span(*day.span(), "DATE", POSSIBLE, "weekday") for day in days)
 
 
-def _runs_of_digits(text: str) -> Iterator[Span]:
+def runs_of_digits(text: str) -> Iterator[Span]:
     runs: list[list[tuple[int, int]]] = []
     for word in _WORD.finditer(text):
         if word[0].lower() in DIGITS:

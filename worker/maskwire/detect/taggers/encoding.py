@@ -27,7 +27,7 @@ PIECE, SHAPE, LEXICON = range(3)
 _ADVANCE, _LENGTH, _FURTHER_PIECES, _STEP = 0, 1, slice(2, 5), 5
 _MOST_PIECES = 4
 _NO_PIECE = -1
-_CACHE_SIZE = 100_000
+_CACHE_SIZE = 60_000
 _LONGEST_CACHED = 40
 
 
@@ -94,8 +94,13 @@ class Encoder(ABC):
     def describe(self, word: str) -> Description:
         """Gives what the networks are told of one word."""
 
+    def pieces_of(self, lower_case: str) -> list[int]:
+        return self.describe(lower_case).pieces
+
     def _encode_text(self, text: str) -> bytes:
         words = SPACED_WORD.findall(text.rstrip())
+        if max(map(len, words), default=0) <= _LONGEST_CACHED:
+            return b"".join(map(self._cached_row, words))
         return b"".join([self._cached_row(w) if len(w) <= _LONGEST_CACHED else self._row(w) for w in words])
 
     def _row(self, spaced: str) -> bytes:

@@ -6,7 +6,7 @@ A word's vector is the mean of those of its letter sequences. A small network re
 import re
 import zlib
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,10 +22,11 @@ ANY_LANGUAGE = "any"
 SEQUENCES = 2**17
 # The first rows of the table stand for how common the word is in the model's own languages.
 COMMONNESS_ROWS = 4
-_ADDRESS_OR_CODE = re.compile(r"(?<!\S)\S*?(?:[\d@_]|://|www\.|\.com|\.\w\w/)\S*+")
+_ADDRESS_OR_CODE = re.compile(r"[\d@_]|://|www\.|\.com|\.\w\w/")
 _FIRST_NON_LATIN = "\u0370"
 _LONGEST_WORD = 24
-_CACHE_SIZE = 100_000
+_REMEMBERED_WORDS = 60_000
+_WORDS_AT_ONCE = 2000
 _LIKELY = 0.5
 # Added to the count of words before the sum is divided by it, so that a short text gives a weak signal.
 SHORT_TEXT = 2
@@ -33,7 +34,8 @@ SHORT_TEXT = 2
 
 def telling_words(text: str) -> list[str]:
     """Gives the words that say something of a text's language. Links, handles and codes belong to none."""
-    return LETTER_RUN.findall(_ADDRESS_OR_CODE.sub("", text).replace("İ", "i").lower())
+    plain = [chunk for chunk in text.split() if chunk.isalpha() or not _ADDRESS_OR_CODE.search(chunk)]
+    return LETTER_RUN.findall(" ".join(plain).replace("İ", "i").lower())
 
 
 def _beside_latin(text: str) -> str:
@@ -50,7 +52,9 @@ def word_rows(word: str, lexicon: Lexicon) -> list[int]:
     marked = f" {word[:_LONGEST_WORD]} "
     parts = [marked, *word[:_LONGEST_WORD]]
     parts += [marked[start : start + size] for size in (2, 3, 4) for start in range(len(marked) - size + 1)]
-    hashed = (zlib.crc32(part.encode()) % (SEQUENCES - COMMONNESS_ROWS) + COMMONNESS_ROWS for part in parts)
+    hashed = [
+        code % (SEQUENCES - COMMONNESS_ROWS) + COMMONNESS_ROWS for code in map(zlib.crc32, map(str.encode, parts))
+    ]
     return [lexicon.entry(fold(word)) // FREQUENCY, *hashed]
 
 
@@ -67,8 +71,7 @@ class LanguageIdentifier:
         self._lexicon = lexicon
         self._names = names
         self._readable = np.array([name in (*known, UNDETERMINED) or ANY_LANGUAGE in known for name in names])
-        self._width = weights["table.weight"].shape[1]
-        self._cached_vector = lru_cache(_CACHE_SIZE)(self._vector)
+        self._vectors: dict[str, bytes] = {}
 
     def mark(self, texts: Sequence[str], scored: Sequence[list[ScoredWord]]) -> list[TokenScores]:
         """Adds each text's language to its scored words."""
@@ -90,12 +93,10 @@ class LanguageIdentifier:
 
     def chances(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Gives, for each text, the probability of each of `names`."""
-        joined = [
-            b"".join([self._cached_vector(word[:_LONGEST_WORD]) for word in telling_words(text)]) for text in texts
-        ]
-        counts = np.array([len(vectors) // (4 * self._width) for vectors in joined], np.intp)
-        rows = np.frombuffer(b"".join(joined), np.float32).reshape(-1, self._width)
-        sums = np.zeros((len(texts), self._width), np.float32)
+        by_text = [telling_words(text) for text in texts]
+        counts, width = np.array([len(words) for words in by_text], np.intp), self._weights["table.weight"].shape[1]
+        rows = np.frombuffer(self._vectors_of(list(chain.from_iterable(by_text))), np.float32).reshape(-1, width)
+        sums = np.zeros((len(texts), width), np.float32)
         sums[counts > 0] = np.add.reduceat(rows, (np.cumsum(counts) - counts)[counts > 0])
         weights = self._weights
         means = sums / (counts[:, None] + SHORT_TEXT).astype(np.float32)
@@ -106,8 +107,24 @@ class LanguageIdentifier:
         chances: NDArray[np.float32] = odds / odds.sum(axis=1, keepdims=True)
         return chances
 
-    def _vector(self, word: str) -> bytes:
-        rows = word_rows(word, self._lexicon)
-        values = self._weights["table.weight"][rows] * self._weights["table.weight.scale"][rows]
-        vector: NDArray[np.float32] = values[0] + values[1:].sum(axis=0) / np.float32(len(rows) - 1) ** 0.5
-        return vector.tobytes()
+    def _vectors_of(self, words: list[str]) -> bytes:
+        """It remembers those of recent words, and works the new ones out together."""
+        if len(self._vectors) > _REMEMBERED_WORDS:
+            self._vectors.clear()
+        new = list(set(words).difference(self._vectors))
+        for start in range(0, len(new), _WORDS_AT_ONCE):
+            self._learn(new[start : start + _WORDS_AT_ONCE])
+        vectors = b"".join(map(self._vectors.__getitem__, words))
+        for word in new:
+            if len(word) > _LONGEST_WORD:
+                del self._vectors[word]
+        return vectors
+
+    def _learn(self, words: list[str]) -> None:
+        by_word = [word_rows(word[:_LONGEST_WORD], self._lexicon) for word in words]
+        rows, counts = np.array(list(chain.from_iterable(by_word))), np.array([len(own) for own in by_word])
+        values = self._weights["table.weight"].take(rows, axis=0) * self._weights["table.weight.scale"][rows]
+        starts = np.cumsum(counts) - counts
+        commonness = values[starts]
+        vectors = commonness + (np.add.reduceat(values, starts) - commonness) / np.sqrt(counts - 1)[:, None]
+        self._vectors.update(zip(words, map(bytes, vectors.astype(np.float32)), strict=True))

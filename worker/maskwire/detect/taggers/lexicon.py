@@ -1,6 +1,7 @@
 """What a model knows of a word apart from its context: which lists hold it, and how common it is."""
 
 import zlib
+from bisect import bisect_left
 from collections.abc import Mapping
 
 import numpy as np
@@ -17,6 +18,8 @@ class Lexicon:
     def __init__(self, hashes: NDArray[np.uint32], entries: NDArray[np.uint8]) -> None:
         self.hashes = hashes
         self.entries = entries
+        # Searching these is several times faster than asking numpy for one number.
+        self._hashes, self._entries = hashes.data, entries.data
 
     @classmethod
     def build(cls, entries: Mapping[str, int]) -> "Lexicon":
@@ -25,6 +28,6 @@ class Lexicon:
 
     def entry(self, folded: str) -> int:
         """Gives a folded word's entry, which is 0 if the word is unknown."""
-        wanted = np.uint32(zlib.crc32(folded.encode()))
-        place = self.hashes.searchsorted(wanted)
-        return int(self.entries[place]) if place < len(self.hashes) and self.hashes[place] == wanted else 0
+        wanted = zlib.crc32(folded.encode())
+        place = bisect_left(self._hashes, wanted) % len(self._hashes)
+        return self._entries[place] if self._hashes[place] == wanted else 0

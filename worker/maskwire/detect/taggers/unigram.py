@@ -5,6 +5,7 @@ A line of the vocabulary is a piece, a tab, and the piece's log probability.
 
 import zlib
 from collections.abc import Sequence
+from functools import lru_cache
 
 from tokenizers.models import Unigram
 
@@ -18,8 +19,8 @@ WORD_START = "▁"
 
 # The columns of a step after LEXICON. None depends on letter case, so `rahul` looks like `Rahul` but for its shape.
 STEM, SPLIT, LOWER_FIRST, LOWER_SECOND, LOWER_LAST, TITLE_FIRST, WHOLE_WORD = range(3, 10)
-_PREFIXES, _SUFFIXES = (2, 4), (2, 3, 4)
-COLUMNS_PER_WORD = WHOLE_WORD + 1 + len(_PREFIXES) + len(_SUFFIXES)
+# Two prefixes and three suffixes follow.
+COLUMNS_PER_WORD = WHOLE_WORD + 6
 SPLITS = 25
 AFFIXES = 2**16
 # How far each layer of the small network looks to either side, and the most that one of its activations can be.
@@ -37,22 +38,28 @@ class UnigramEncoder(Encoder):
         super().__init__(vocabulary, lexicon, COLUMNS_PER_WORD - STEM)
         lines = (line.split("\t") for line in vocabulary)
         self._pieces = Unigram([(piece, float(score)) for piece, score in lines], UNKNOWN, False)
+        self._cached_stand_in = lru_cache(2048)(self._describe_stand_in)
 
     def describe(self, word: str) -> Description:
         kind = kind_of(word)
         if kind == SYMBOL:
             return Description(kind, self._split(word)[-1:], 0, self._features(word, self._split(word)[-1:]))
         if kind == LINK or kind >= DIGITS:
-            word = "http" if kind == LINK else _stand_in(word)
-            pieces = self._split(WORD_START + word)
-            return Description(kind, pieces, 0, self._features(word, pieces))
+            return self._cached_stand_in(kind, "http" if kind == LINK else _stand_in(word))
         word = word[:_LONGEST_WORD]
         folded = fold(word)
-        lower, title = (self._split(WORD_START + form) for form in cased_forms(word))
+        lower, title = [self._split(WORD_START + form) for form in cased_forms(word)]
         # Capitals would fall apart into letters, so such a word is read in the case that splits it least.
         as_title = len(title) < len(lower) if word.isupper() and len(word) > 1 else word[0].isupper()
         features = self._features(folded, lower, title, self._stem_entry(folded))
         return Description(kind, title if as_title else lower, self.lexicon.entry(folded), features)
+
+    def pieces_of(self, lower_case: str) -> list[int]:
+        return self._split(WORD_START + lower_case) if lower_case.isalpha() else super().pieces_of(lower_case)
+
+    def _describe_stand_in(self, kind: int, word: str) -> Description:
+        pieces = self._split(WORD_START + word)
+        return Description(kind, pieces, 0, self._features(word, pieces))
 
     def _split(self, text: str) -> list[int]:
         return [token.id for token in self._pieces.tokenize(text)]
@@ -60,14 +67,14 @@ class UnigramEncoder(Encoder):
     def _stem_entry(self, folded: str) -> int:
         """The entry of the word without an ending, as in `Warszawie`, or without an Arabic one-letter prefix."""
         stems = [folded[:-cut] for cut in (1, 2, 3) if len(folded) - cut >= _SHORTEST_STEM]
-        if folded.startswith(tuple("وبلف")):
+        if folded.startswith(("و", "ب", "ل", "ف")):
             stems.insert(0, folded[1:])
         return next(filter(None, map(self.lexicon.entry, stems)), 0)
 
     @staticmethod
     def _features(folded: str, lower: list[int], title: list[int] | None = None, stem: int = 0) -> list[int]:
         split = min(len(lower), 4) * 5 + min(len(title or ()), 4)
-        parts = [folded, *(folded[:size] + "-" for size in _PREFIXES), *("-" + folded[-size:] for size in _SUFFIXES)]
+        parts = folded, f"{folded[:2]}-", f"{folded[:4]}-", f"-{folded[-2:]}", f"-{folded[-3:]}", f"-{folded[-4:]}"
         hashed = [zlib.crc32(part.encode()) % (AFFIXES - 1) + 1 for part in parts]
         return [stem, split, *first_and_last(lower, 3, PADDING), title[0] if title else PADDING, *hashed]
 
