@@ -47,7 +47,7 @@ def test_an_answer_finds_its_question_in_any_order():
 
 @given(st.lists(st.tuples(st.sampled_from([b"a", b"b"]), st.booleans(), st.booleans()), max_size=30), st.data())
 def test_reading_again_from_the_look_back_gives_the_same_questions(events, data):
-    turns = [Turn(name, says, ASKED if says and asks else None) for name, says, asks in events]
+    turns = [Turn(name, says, requests=(ASKED.text,) * (says and asks)) for name, says, asks in events]
     start = data.draw(st.integers(0, len(turns)))
     unbroken, restarted = OpenQuestions(5), OpenQuestions(5)
     expected = [unbroken.take(position, turn) for position, turn in enumerate(turns)]
@@ -60,7 +60,7 @@ def test_reading_again_from_the_look_back_gives_the_same_questions(events, data)
 def test_only_recent_questions_are_remembered():
     questions = OpenQuestions(10)
     for position in range(20_000):
-        questions.take(position, Turn(b"%d" % position, True, ASKED))
+        questions.take(position, Turn(b"%d" % position, True, requests=(ASKED.text,)))
     assert len(questions._turns) < 5100
 
 

@@ -41,11 +41,18 @@ class Question:
 
 
 class Turn(NamedTuple):
-    """An event as a turn of a conversation. If it `says` nothing, as a receipt does, the last turn stands."""
+    """An event as a turn of a conversation. If it `says` nothing, as a receipt does, the last turn stands.
+
+    `requests` are the ends of its messages that may ask for personal data.
+    """
 
     conversation: bytes
     says: bool = False
-    question: Question | None = None
+    may_reply: bool = True
+    requests: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return "Turn(...)"
 
 
 @dataclass(slots=True)

@@ -58,14 +58,14 @@ class Classifier:
 
     def leaning(self, features: Iterable[str], against: str) -> float:
         """Gives how far the features alone favour some class over this one."""
-        hashes = self._hashes.data
+        hashes, weights, width = self._hashes.data, self._weights.ravel().data, len(self.classes)
         wanted = [zlib.crc32(name.encode(errors="replace")) for name in features]
         rows = [row for code in wanted if hashes[row := bisect_left(hashes, code) % len(hashes)] == code]
         if not rows:
             return 0.0
-        sums = [sum(column) for column in zip(*(self._weights[row].tolist() for row in rows), strict=True)]
+        sums = list(map(sum, zip(*[weights[row * width : (row + 1) * width] for row in rows], strict=True)))
         other = sums.pop(self.classes.index(against))
-        return float((max(sums) - other) * self._scale[0])
+        return float((max(sums) - other) * self._scale.item())
 
 
 @cache

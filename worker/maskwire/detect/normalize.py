@@ -21,7 +21,8 @@ _ESCAPE = (
     # Quoted-printable: a letter's bytes, and the break in a long line.
     r"|=[C-F][0-9A-F](?:(?:=\r?\n)?=[89AB][0-9A-F]){1,3}|=(?<=[^\n]{50}=)\r?\n"
 )
-_SUSPECT = re.compile(rf"(?P<escape>{_ESCAPE})|[^\t\n\r -~]")
+_SUSPECT = re.compile(rf"(?=[^\t\n\r -$'-<>-\[\]-~])(?:(?P<escape>{_ESCAPE})|[^\t\n\r -~])")
+_ESCAPED = re.compile(_ESCAPE)
 _HINT = re.compile(r"[^\t\n\r -$'-<>-\[\]-~]")
 _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800"
 _PUNCTUATION = {
@@ -39,6 +40,8 @@ _LETTERS = re.compile(r"[^\W\d_]+")
 _ASCII_LETTER = re.compile(r"[A-Za-z]")
 _REPETITION = re.compile(r"(.{1,8}?)\1{39}\1*+", re.DOTALL)
 _SIGN_ON_DEVANAGARI = re.compile(rf"[\u0900-\u0963\u0971-\u097f][{VOWEL_SIGNS}]")
+_SIGNS_ON_DEVANAGARI = re.compile(rf"(?<=[\u0900-\u0963\u0971-\u097f])[{VOWEL_SIGNS}]")
+_MIXED_SCRIPTS = re.compile(r"[A-Za-z][^\W\d_A-Za-z]|[^\W\d_A-Za-z][A-Za-z]")
 _SHORTEST_WITH_REPETITION = 200
 
 
@@ -56,7 +59,7 @@ class Normalized:
         self._starts: list[int] = []
         self._ends: list[int] = []
         self._stand_ins: list[int] = []
-        if _HINT.search(original) and _SUSPECT.search(original):
+        if _HINT.search(original) and _needs_rewriting(original, vowel_signs):
             self._rewrite(original, longest, vowel_signs)
         if len(self.text) >= _SHORTEST_WITH_REPETITION and _REPETITION.search(self.text):
             self._shorten_repetitions()
@@ -124,6 +127,20 @@ class Normalized:
         self.text = "".join([*pieces, text[position:]])
         self._starts += starts[position:]
         self._ends += ends[position:]
+
+
+def _needs_rewriting(text: str, vowel_signs: bool) -> bool:
+    """Most text beyond ASCII is plain already: `£5`, `mañana`, or a sentence in Cyrillic or Devanagari."""
+    if _ESCAPED.search(text) or (_GREEK_OR_CYRILLIC.search(text) and _MIXED_SCRIPTS.search(text)):
+        return True
+    if vowel_signs:
+        text = _SIGNS_ON_DEVANAGARI.sub("", text)
+    return not all(map(_stays, set(text)))
+
+
+@lru_cache(maxsize=8192)
+def _stays(character: str) -> bool:
+    return _plain(character) == character and unicodedata.category(character)[0] != "M"
 
 
 def _pieces(original: str) -> Iterator[tuple[int, int, str | None]]:

@@ -27,12 +27,19 @@ def is_short(reply: str) -> bool:
     return len(reply) <= _LONGEST_REPLY and len(reply.split()) <= _MOST_WORDS
 
 
+def possible_request(turn: str) -> str | None:
+    """Gives the end of a turn, unless it plainly asks for nothing. This is far cheaper than `question_in`."""
+    return turn[-_LAST_CHARACTERS:] if any(map(may_ask, _last_sentences(turn))) else None
+
+
 def question_in(turn: str) -> Question | None:
     """Gives the end of a turn that asks for personal data, with the label of what it asks for."""
-    end = turn[-_LAST_CHARACTERS:]
-    sentences = _SENTENCE.findall(Normalized(end).text)[-_LAST_SENTENCES:]
-    chance, label = max(map(_request, filter(may_ask, sentences)), default=(0, ""))
-    return Question(end, label) if chance >= _ASKS else None
+    chance, label = max(map(_request, filter(may_ask, _last_sentences(turn))), default=(0, ""))
+    return Question(turn[-_LAST_CHARACTERS:], label) if chance >= _ASKS else None
+
+
+def _last_sentences(turn: str) -> list[str]:
+    return _SENTENCE.findall(Normalized(turn[-_LAST_CHARACTERS:]).text)[-_LAST_SENTENCES:]
 
 
 def given_values(reply: str, label: str) -> list[Span]:

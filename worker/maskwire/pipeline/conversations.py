@@ -5,6 +5,7 @@ from collections import deque
 
 from maskwire.core.records import Question, Turn
 from maskwire.core.values import Event
+from maskwire.detect.replies import question_in
 
 _USUAL_FIELDS = ("conversation", "conversation_id")
 # Kept beyond `look_back`, so that records which are read again after an abort find their questions still here.
@@ -33,36 +34,37 @@ def _value_at(event: Event, path: list[str]) -> str | None:
 class OpenQuestions:
     """The requests for personal data in one partition or file, from position `known_from` to before `read_to`.
 
-    It holds only turns that ask and those that follow them, and forgets what lies far behind.
+    It holds only turns that may ask and those that follow them, and forgets what lies far behind. What a turn asks is
+    worked out only once a short reply follows, which most never get.
     """
 
     def __init__(self, look_back: int, start: int = 0) -> None:
         self.known_from = self.read_to = start
         self._look_back = look_back
-        self._turns: dict[bytes, deque[tuple[int, Question | None]]] = {}
+        self._turns: dict[bytes, list[tuple[int, tuple[str, ...]]]] = {}
         self._order: deque[tuple[int, bytes]] = deque()
 
     def take(self, position: int, turn: Turn | None) -> Question | None:
         """Notes the turn at this position, and gives what the one before it asked. A position may come again."""
-        asked = self._asked_before(position, turn.conversation) if turn else None
+        requests = self._requests_before(position, turn.conversation) if turn else ()
         if position >= self.read_to:
             self.read_to = position + 1
-            if turn and turn.says and (turn.question or asked):
-                self._turns.setdefault(turn.conversation, deque()).append((position, turn.question))
+            if turn and turn.says and (turn.requests or requests):
+                self._turns.setdefault(turn.conversation, []).append((position, turn.requests))
                 self._order.append((position, turn.conversation))
             self._forget_before(position - self._look_back - _SLACK)
-        return asked
+        return next(filter(None, map(question_in, requests)), None) if turn and turn.may_reply else None
 
-    def _asked_before(self, position: int, conversation: bytes) -> Question | None:
-        for earlier, question in reversed(self._turns.get(conversation, ())):
+    def _requests_before(self, position: int, conversation: bytes) -> tuple[str, ...]:
+        for earlier, requests in reversed(self._turns.get(conversation, ())):
             if earlier < position:
-                return question if position - earlier <= self._look_back else None
-        return None
+                return requests if position - earlier <= self._look_back else ()
+        return ()
 
     def _forget_before(self, position: int) -> None:
         self.known_from = max(self.known_from, position)
         while self._order and self._order[0][0] < position:
             conversation = self._order.popleft()[1]
-            self._turns[conversation].popleft()
+            del self._turns[conversation][0]
             if not self._turns[conversation]:
                 del self._turns[conversation]

@@ -192,7 +192,7 @@ class Masker:
 
 
 def _turn(conversation: bytes, plan: Plan) -> Turn:
-    return Turn(conversation, plan.turns.says_something, plan.turns.question())
+    return Turn(conversation, plan.turns.says_something, plan.turns.may_reply, plan.turns.requests())
 
 
 def _language(plan: Plan) -> str:

@@ -1,7 +1,7 @@
 """Follows the turns within one event, to say which values are replies to a request for personal data."""
 
 from maskwire.core.records import Question
-from maskwire.detect.replies import is_short, question_in
+from maskwire.detect.replies import is_short, possible_request, question_in
 
 
 class Turns:
@@ -10,6 +10,7 @@ class Turns:
     def __init__(self, earlier: Question | None) -> None:
         self._earlier = earlier
         self._last_message = ""
+        self.may_reply = False
         # The last value at each path, and whether that is a message's.
         self._last: dict[str, tuple[str, bool]] = {}
 
@@ -19,6 +20,7 @@ class Turns:
         self._last[path] = value, is_message
         if is_message:
             self._last_message = value
+            self.may_reply |= is_short(value)
         if not (any(before) or self._earlier) or not is_short(value):
             return None
         asked = (question_in(turn) for turn in dict.fromkeys(before) if _could_ask(turn))
@@ -28,10 +30,10 @@ class Turns:
     def says_something(self) -> bool:
         return bool(self._last_message)
 
-    def question(self) -> Question | None:
-        """Gives what the event's last message asks for. Of a subject and a body, either may ask."""
+    def requests(self) -> tuple[str, ...]:
+        """Gives the ends of the event's last messages that may ask for something. Of a subject and a body, both may."""
         messages = (value for value, is_message in self._last.values() if is_message and _could_ask(value))
-        return next(filter(None, map(question_in, messages)), None)
+        return tuple(filter(None, map(possible_request, messages)))
 
 
 def _could_ask(turn: str) -> bool:
