@@ -1,104 +1,93 @@
-"""The GPU path, without a broker, Flair or a download: throughput, how busy the GPU is, and agreement with the CPU.
+"""The GPU path with --profile accurate, on generated messages, without a broker, Flair or a download.
 
-The large network reads every message. The messages come from the generator.
+It sweeps batch sizes and feeders, says where the time goes, and compares the output with the CPU's.
 """
 
 import argparse
 import json
-import subprocess
+import random
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from itertools import cycle
 from statistics import mean
 
 import orjson
+from loky import cpu_count
+from workloads import generated
 
 from maskwire.core.errors import MaskwireError
 from maskwire.core.records import Record, Topics
 from maskwire.detect.taggers.devices import choose_device
 from maskwire.service.pool import PipelinePool
-from maskwire.service.processes import open_pipelines, process_count
+from maskwire.service.processes import DeviceOwner, open_pipelines
 from maskwire.settings.model import Batching, Settings
-from maskwire.support.resources import MODELS
-from maskwire.training.generator.dice import Dice
-from maskwire.training.generator.lists import Lists
-from maskwire.training.generator.messages import Generator, read_wordings
 
-COMPARED = 2000
+SETTINGS = Settings(input="in", device="cpu", profile="accurate", unsure={"action": "mask-and-review"})
+SECRET = b"benchmark"
+WHOLE_BATCHES = Batching(max_records=10**9, max_tokens=10**9)
 
 
-def make_records(count):
-    dice, wordings = Dice(0), read_wordings(MODELS / "wordings" / "en")
-    generator = Generator(dice, Lists())
-    texts = (generator.fill(dice.choice(wordings)).text for _ in range(count))
-    return [Record("in", 0, n, 0, b"user-%d" % n, orjson.dumps({"text": text})) for n, text in enumerate(texts)]
+def values_of(pipeline, records):
+    return [outcome.sends[0].value for outcome in pipeline.process(records)]
 
 
-def settings_for(device, processes):
-    return Settings(
-        input="in",
-        device=device,
-        processes=processes,
-        tagger={"escalate_threshold": 0},
-        unsure={"action": "mask-and-review"},
+def timed(pipelines, owner, records, size, seconds):
+    """Keeps each feeder busy for that long."""
+    pool, batches = (
+        PipelinePool(pipelines, WHOLE_BATCHES, 600),
+        [records[s : s + size] for s in range(0, len(records), size)],
     )
 
+    def feed(seed):
+        done = 0
+        for batch in cycle(random.Random(seed).sample(batches, len(batches))):
+            done += len(pool.process(batch))
+            if time.monotonic() - began > seconds:
+                return done
 
-def run(pool, records, size):
-    with ThreadPoolExecutor(pool.size) as threads:
-        batches = threads.map(pool.process, (records[start : start + size] for start in range(0, len(records), size)))
-        return [outcome.sends[0].value for batch in batches for outcome in batch]
-
-
-@contextmanager
-def pool_for(settings):
-    count = process_count(settings.processes, settings.device)
-    with open_pipelines(settings, count, b"benchmark", Topics({})) as pipelines:
-        yield PipelinePool(pipelines, Batching(max_records=10**9, max_tokens=10**9), 600)
-
-
-@contextmanager
-def utilization(device):
-    """Yields a list that, afterwards, holds the share of each 100 ms in which a kernel ran."""
-    samples = []
-    if device != "cuda":
-        yield samples
-        return
-    query = ["nvidia-smi", "--id=0", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits", "--loop-ms=100"]
-    with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as watcher:
-        try:
-            yield samples
-        finally:
-            watcher.terminate()
-        samples += [int(line) / 100 for line in watcher.stdout if line.strip().isdigit()]
+    before, began, own_cpu = owner.work_done(), time.monotonic(), time.process_time()
+    with ThreadPoolExecutor(len(pipelines)) as threads:
+        messages = sum(threads.map(feed, range(len(pipelines))))
+    elapsed, work = time.monotonic() - began, owner.work_done() - before
+    return {
+        "feeders": len(pipelines),
+        "batch": size,
+        "messages_per_s": round(messages / elapsed),
+        "windows_per_run": round(work["windows"] / work["runs"]),
+        "share_of_time": {
+            "owner_in_the_networks": round(work["network_ms"] / 1000 / elapsed, 2),
+            "owner_passing_data": round((work["busy_ms"] - work["network_ms"]) / 1000 / elapsed, 2),
+            "owner_waiting_for_feeders": round(1 - work["busy_ms"] / 1000 / elapsed, 2),
+            "main_process_busy": round((time.process_time() - own_cpu) / elapsed, 2),
+        },
+    }
 
 
 def main():
+    most = max(2, cpu_count() - 2)
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu only checks this script")
-    parser.add_argument("--messages", type=int, default=200_000)
-    parser.add_argument("--processes", type=int)
-    parser.add_argument("--batch", type=int, default=256)
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu only checks the arrangement")
+    parser.add_argument("--messages", type=int, default=40_000)
+    parser.add_argument("--compared", type=int, default=4000, help="how many of them the CPU reads too")
+    parser.add_argument("--feeders", type=int, nargs="+", default=sorted({1, most // 2, most}))
+    parser.add_argument("--batches", type=int, nargs="+", default=[128, 256, 1024])
+    parser.add_argument("--seconds", type=float, default=8, help="for each pair of those")
     options = parser.parse_args()
-    settings = settings_for(choose_device(options.device), options.processes)
-    records = make_records(options.messages)
-    with pool_for(settings) as pool:
-        run(pool, records[: 2 * options.batch * pool.size], options.batch)
-        with utilization(options.device) as samples:
-            began = time.monotonic()
-            values = run(pool, records, options.batch)
-            seconds = time.monotonic() - began
-        width = pool.size
-    with pool_for(settings_for("cpu", 1)) as pool:
-        on_cpu = run(pool, records[:COMPARED], options.batch)
-    figures = {
-        "device": options.device,
-        "processes": width,
-        "messages_per_s": round(len(records) / seconds),
-        "gpu_busy": round(mean(samples), 3) if samples else None,
-        "same_output_as_cpu": mean(ours == theirs for ours, theirs in zip(values, on_cpu, strict=False)),
-    }
-    print(json.dumps(figures, indent=2))
+    device, texts = choose_device(options.device), generated(options.messages)
+    records = [Record("in", 0, n, 0, b"user-%d" % n, orjson.dumps({"text": text})) for n, text in enumerate(texts)]
+    compared, owner = records[: options.compared], DeviceOwner(SETTINGS, device)
+    with open_pipelines(SETTINGS, max(options.feeders), SECRET, Topics({}), owner) as pipelines:
+        on_device = values_of(pipelines[0], compared)
+        timed(pipelines, owner, records, max(options.batches), options.seconds)
+        sweep = [
+            timed(pipelines[:feeders], owner, records, size, options.seconds)
+            for feeders in options.feeders
+            for size in options.batches
+        ]
+    with open_pipelines(SETTINGS, 1, SECRET, Topics({})) as [pipeline]:
+        same = mean(ours == theirs for ours, theirs in zip(on_device, values_of(pipeline, compared), strict=True))
+    best = max(sweep, key=lambda row: row["messages_per_s"])
+    print(json.dumps({"device": device, "sweep": sweep, "best": best, "same_output_as_cpu": same}, indent=2))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from maskwire.core.errors import SetupError
 from maskwire.detect.taggers.devices import choose_device, usable_threads
 from maskwire.detect.taggers.folder import MANIFEST, ModelFolder, shipped_model
 from maskwire.detect.taggers.languages import LanguageIdentifier
-from maskwire.detect.taggers.native import NativeTagger, Runner
+from maskwire.detect.taggers.native import NativeTagger, OpenStage
 from maskwire.detect.taggers.protocol import Tagger
 from maskwire.settings.model import Settings, TaggerSettings
 from maskwire.support.extras import needs_extra
@@ -22,19 +22,29 @@ _ESCALATE_THRESHOLDS = {"fast": math.inf, "accurate": 0.0}
 
 def load_tagger(settings: Settings, default_threads: int | None = None) -> Tagger:
     """Loads the model that the settings name, which takes seconds and may download it. Raises SetupError."""
-    threads = settings.tagger.threads or default_threads or usable_threads()
-    tagger = _load(settings.model, choose_device(settings.device), threads, settings.tagger, settings.profile)
+    threads, device = settings.tagger.threads or default_threads, choose_device(settings.device)
+    if folder := own_model(settings.model):
+        tagger: Tagger = native_tagger(folder, settings, device, _runner(device, threads or 1))
+    else:
+        tagger = _other_tagger(settings.model, device, threads or usable_threads(), settings.tagger, settings.profile)
     log.info("tagging with model %s on device %s", tagger.version, tagger.device)
     return tagger
 
 
-def _load(model: str, device: str, threads: int, settings: TaggerSettings, profile: str) -> Tagger:
+def own_model(model: str) -> ModelFolder | None:
+    """Gives the folder, if the name means one of Maskwire's own models. Raises SetupError."""
     path = Path(model).expanduser()
-    if model == "default" or (path / MANIFEST).exists():
-        folder = shipped_model() if model == "default" else ModelFolder(path)
-        escalate = _ESCALATE_THRESHOLDS.get(profile, settings.escalate_threshold)
-        languages = language_identifier(folder, settings.languages or folder.languages)
-        return NativeTagger(folder, device, _runner(device, threads), escalate, languages)
+    return shipped_model() if model == "default" else ModelFolder(path) if (path / MANIFEST).exists() else None
+
+
+def native_tagger(folder: ModelFolder, settings: Settings, device: str, open_stage: OpenStage) -> NativeTagger:
+    escalate = _ESCALATE_THRESHOLDS.get(settings.profile, settings.tagger.escalate_threshold)
+    languages = language_identifier(folder, settings.tagger.languages or folder.languages)
+    return NativeTagger(folder, device, open_stage, escalate, languages)
+
+
+def _other_tagger(model: str, device: str, threads: int, settings: TaggerSettings, profile: str) -> Tagger:
+    path = Path(model).expanduser()
     if profile != "default":
         raise SetupError(f"the {profile} profile needs one of Maskwire's two-stage models, which {model} is not")
     if not path.exists() and (path.is_absolute() or model.startswith((".", "~")) or path.suffix == ".pt"):
@@ -65,7 +75,7 @@ def language_identifier(folder: ModelFolder | None, known: Sequence[str]) -> Lan
     return LanguageIdentifier(folder.tensors("languages"), folder.lexicon, folder.identified_languages, known)
 
 
-def _runner(device: str, threads: int) -> Callable[[ModelFolder, str], Runner]:
+def _runner(device: str, threads: int) -> OpenStage:
     if device == "cuda":
         from maskwire.detect.taggers.torch_runner import TorchRunner
 

@@ -12,7 +12,7 @@ from maskwire.detect.taggers.folder import ModelFolder
 from maskwire.detect.taggers.languages import LanguageIdentifier
 from maskwire.detect.taggers.lexicon import FREQUENCY
 from maskwire.detect.taggers.protocol import COLUMNS, Floats, Integers, TokenScores, split_scores
-from maskwire.detect.taggers.windows import TokenBudget, Window, padded_rows, text_windows
+from maskwire.detect.taggers.windows import Window, text_windows
 
 _LARGE_SHARE = 0.7
 _CONTEXT_DOUBT = 0.1
@@ -20,12 +20,13 @@ _COMMON_WORD, _SLIGHT_DOUBT = 3 * FREQUENCY, 0.1
 
 
 class Runner(Protocol):
-    """One network on one runtime."""
+    """One network on one runtime, in this process or another."""
 
-    budget: TokenBudget
+    def score(self, rows: Integers, windows: Sequence[Window], into: Floats) -> None:
+        """Reads the windows of the rows, and writes the scores of the rows that each keeps to their place in `into`."""
 
-    def __call__(self, rows: Integers, lengths: Integers) -> Floats:
-        """Scores [batch, length, COLUMNS] for padded steps [batch, length, columns]."""
+
+OpenStage = Callable[[ModelFolder, str], Runner]
 
 
 class NativeTagger:
@@ -33,7 +34,7 @@ class NativeTagger:
         self,
         folder: ModelFolder,
         device: str,
-        open_stage: Callable[[ModelFolder, str], Runner],
+        open_stage: OpenStage,
         escalate: float | None,
         languages: LanguageIdentifier,
     ) -> None:
@@ -71,8 +72,8 @@ class NativeTagger:
         return self._score("large", steps, unsure, by_step)
 
     def _score(self, stage: str, steps: Steps, windows: list[Window], into: Floats) -> Floats:
-        runner = self._runners[stage]
-        runner.budget.score(windows, lambda batch: runner(*padded_rows(steps.rows, batch)), into)
+        if windows:
+            self._runners[stage].score(steps.rows, windows, into)
         self.windows_read[stage] += len(windows)
         return into[steps.first_rows]
 

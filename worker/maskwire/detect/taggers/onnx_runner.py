@@ -1,6 +1,6 @@
 """Runs a stage of Maskwire's own model on the CPU, without torch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from maskwire.detect.taggers.folder import ModelFolder
 from maskwire.detect.taggers.native import Runner
-from maskwire.detect.taggers.protocol import COLUMNS, Floats, Integers
+from maskwire.detect.taggers.protocol import Floats, Integers
 from maskwire.detect.taggers.unigram import DILATIONS
-from maskwire.detect.taggers.windows import TokenBudget
+from maskwire.detect.taggers.windows import TokenBudget, Window, padded_rows
 
 _REMEMBERED_WORDS = 60_000
+_WINDOWS_AT_ONCE = 64
 _OFFSETS = np.outer(DILATIONS, [-1, 0, 1]).astype(np.int32)[:, None, :]
 
 
@@ -44,21 +45,23 @@ class PieceRunner:
     def __init__(self, folder: ModelFolder, stage: str, threads: int) -> None:
         self._padded = stage == "small"
         # The large graph scales its int8 activations per run, so each window gets a run of its own.
-        self.budget = TokenBudget(384 if self._padded else 1)
+        self._budget = TokenBudget(384 if self._padded else 1)
         self._session = _Session(folder.read(f"{stage}.onnx"), folder.weights(stage), threads)
 
-    def __call__(self, rows: Integers, lengths: Integers) -> Floats:
+    def score(self, rows: Integers, windows: Sequence[Window], into: Floats) -> None:
+        self._budget.score(windows, lambda batch: self._run(*padded_rows(rows, batch)), into)
+
+    def _run(self, rows: Integers, lengths: Integers) -> Floats:
         return self._session.run(rows=rows, lengths=lengths) if self._padded else self._session.run(rows=rows)
 
 
 class WordRunner:
-    """The small network. It remembers the vectors of recent words, and computes nothing for padding.
+    """The small network. It remembers the vectors of recent words, and needs no padding.
 
     It has one thread, since its runs are too short to share out.
     """
 
     def __init__(self, folder: ModelFolder) -> None:
-        self.budget = TokenBudget(4096)
         weights = folder.weights("small")
         of_words = {name: weights.pop(name) for name in list(weights) if name.startswith("inputs.")}
         self._words = _Session(folder.read("words.onnx"), of_words, 1)
@@ -67,16 +70,19 @@ class WordRunner:
         self._vectors = np.zeros((_REMEMBERED_WORDS, folder.sizes["small"]["width"]), np.uint8)
         self._places: dict[bytes, int] = {}
 
-    def __call__(self, rows: Integers, lengths: Integers) -> Floats:
-        is_word = np.arange(rows.shape[1]) < lengths[:, None]
-        texts, positions = (indexes.astype(np.int32)[:, None] for indexes in np.nonzero(is_word))
-        reached = positions + _OFFSETS
-        own = np.arange(1, len(positions) + 1, dtype=np.int32)[:, None]
-        neighbours = (own + _OFFSETS) * ((reached >= 0) & (reached < lengths[texts]))
-        vectors = self._vectors.take([0, *self._places_of(rows[is_word])], axis=0)
-        scores = np.zeros((*is_word.shape, COLUMNS), np.float32)
-        scores[is_word] = self._context.run(vectors=vectors, neighbours=neighbours)
-        return scores
+    def score(self, rows: Integers, windows: Sequence[Window], into: Floats) -> None:
+        for first in range(0, len(windows), _WINDOWS_AT_ONCE):
+            starts, ends, keep_starts, keep_ends = np.array(windows[first : first + _WINDOWS_AT_ONCE], np.int32).T
+            lengths = ends - starts
+            window = np.repeat(np.arange(len(lengths)), lengths)
+            places = np.arange(len(window), dtype=np.int32)
+            wanted = places + (starts - (np.cumsum(lengths, dtype=np.int32) - lengths))[window]
+            reached = wanted[:, None] + _OFFSETS
+            is_inside = (reached >= starts[window, None]) & (reached < ends[window, None])
+            vectors = self._vectors.take([0, *self._places_of(rows[wanted])], axis=0)
+            scores = self._context.run(vectors=vectors, neighbours=(places[:, None] + 1 + _OFFSETS) * is_inside)
+            is_kept = (wanted >= keep_starts[window]) & (wanted < keep_ends[window])
+            into[wanted[is_kept]] = scores[is_kept]
 
     def _places_of(self, rows: Integers) -> list[int]:
         keys, places = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel().tolist(), self._places

@@ -53,11 +53,11 @@ def text_windows(lengths: Sequence[int], size: int) -> list[Window]:
     return [window for text in range(len(lengths)) for window in windows(edges[text], edges[text + 1], size)]
 
 
-def padded_rows(rows: Integers, batch: Sequence[Window]) -> tuple[Integers, Integers]:
+def padded_rows(rows: Integers, batch: Sequence[Window], width: int = 0) -> tuple[Integers, Integers]:
     """The rows of each window, padded by repeating its last one, and the true lengths."""
     edges = np.array(batch, np.int32)
     lengths = edges[:, 1] - edges[:, 0]
-    return rows[np.minimum(edges[:, :1] + np.arange(lengths.max()), edges[:, 1:2] - 1)], lengths
+    return rows[np.minimum(edges[:, :1] + np.arange(width or lengths.max()), edges[:, 1:2] - 1)], lengths
 
 
 class TokenBudget:
