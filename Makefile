@@ -1,5 +1,4 @@
 PYTHON ?= python3
-DATA ?= $(if $(MASKWIRE_TEST_SHARED),$(MASKWIRE_TEST_SHARED)/data)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
@@ -18,7 +17,6 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports
 
 bench: .venv/bench-installed
-	$(if $(DATA),,$(error set DATA to the folder of messages; see docs/performance.md))
 	$(BIN)/python benchmarks/compare.py $(DATA) $(BENCH_FLAGS)
 
 chaos: .venv/dev-installed

@@ -3,17 +3,19 @@
 import argparse
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
 import numpy as np
-from data import distinct_messages, labelled_messages, other_messages
-from rig import ENVIRONMENT, WORKER_CORE, Rig, command_of
+from rig import CORES, ENVIRONMENT, Rig, command_of
+from workloads import LANGUAGES, bare_event, english, generated, labelled, provider_event, warm_up
 
 from maskwire import Anonymizer
 from maskwire.core.spans import Span
@@ -24,27 +26,28 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from brokers import broker_address
 
 CONTENDERS = ("default", "fast", "accurate", "presidio", "flair", "pass-through")
-PARTS = ("speed", "length", "memory")
-WARM_UP = 500
-FLAIR_MESSAGES = 64
+PARTS = ("speed", "workloads", "cores", "length", "memory")
+# How many messages each warms up on, and how many it is timed on at most.
+SIZES = {"accurate": (1000, 1500), "presidio": (200, 1500), "flair": (8, 64)}
+USUAL_SIZES = (20_000, 10_000)
 PACED_SECONDS = 10
 MOST_PACED = 5000
 
 
-def speed(address, name, data, paced):
+def speed(address, name, messages, warm_up, paced=False, **set_up):
     """Each message is seen once, by a fresh worker that has warmed up on others."""
-    slow = name == "flair"
-    messages = distinct_messages(data)[: FLAIR_MESSAGES if slow else None]
-    with Rig(address, name) as rig:
+    warming, timed = SIZES.get(name, USUAL_SIZES)
+    messages = messages[:timed]
+    with Rig(address, name, **set_up) as rig:
         figures = {"start_s": rig.start()}
-        rig.send(other_messages(data)[: 8 if slow else WARM_UP])
+        rig.send(warm_up[:warming])
         rig.drain()
         cpu, began = rig.cpu_seconds(), time.monotonic()
         rig.send(messages)
         rig.drain()
         figures["per_s"] = len(messages) / (time.monotonic() - began)
         figures["per_core_s"] = len(messages) / (rig.cpu_seconds() - cpu)
-        if paced and not slow:
+        if paced:
             figures |= latency(rig, messages, min(figures["per_core_s"] / 2, MOST_PACED))
         return figures | {"peak_mb": rig.peak_megabytes()}
 
@@ -62,7 +65,7 @@ def latency(rig, messages, rate):
 
 
 def quality(name, data):
-    examples = labelled_messages(data)
+    examples = labelled(data)
     lines = "\n".join(json.dumps({"text": example.text}) for example in examples)
     tagged = subprocess.run(
         command_of(name, "tag"), input=lines, env=ENVIRONMENT, capture_output=True, text=True, check=True
@@ -74,11 +77,11 @@ def quality(name, data):
 
 
 def compare(address, data, names, repeats):
-    runs = {name: [] for name in names}
+    runs, messages, others = {name: [] for name in names}, english(data), warm_up(data)
     for repeat in range(repeats):
         for name in names:
             if repeat == 0 or name != "flair":
-                runs[name].append(speed(address, name, data, paced=repeat == 0))
+                runs[name].append(speed(address, name, messages, others, paced=repeat == 0 and name != "flair"))
     results = {
         name: {key: median(run[key] for run in own if key in run) for key in own[0]} for name, own in runs.items()
     }
@@ -90,36 +93,66 @@ def compare(address, data, names, repeats):
     return results
 
 
+def workloads(address, data):
+    """The default on other languages against Presidio, and on providers' events against bare texts."""
+    foreign = generated(26_000, LANGUAGES)
+    ours, theirs = (speed(address, name, foreign[20_000:], foreign)["per_core_s"] for name in ("default", "presidio"))
+    messages, others = english(data), warm_up(data)
+    bare, full = (
+        speed(address, "default", messages, others, event=e)["per_core_s"] for e in (bare_event, provider_event)
+    )
+    return {
+        "other_languages": {"per_core_s": ours, "x_presidio": ours / theirs},
+        "provider_events": {"per_core_s": full, "share_of_bare_texts": full / bare},
+    }
+
+
+def cores(address):
+    """Where the machine has no third core, the broker and the reader share the worker's."""
+    messages = generated(30_000)
+    one, two = (speed(address, "default", messages[20_000:], messages, processes=count) for count in (1, 2))
+    return {"x_per_s": two["per_s"] / one["per_s"], "x_per_core_s": two["per_core_s"] / one["per_core_s"]}
+
+
 def length(data):
-    """How much longer a text takes that is ten times as long: real messages joined, and the rules' worst cases."""
-    anonymizer = Anonymizer(device="cpu")
-    dice = np.random.default_rng(0)
+    """How much longer an event takes that is ten times as large: messages joined, many fields, and worst cases."""
+    anonymizer, dice = Anonymizer(device="cpu"), random.Random(0)
     alphabets = {
         "digits": "0123456789 -.",
         "mail": "ab.@-",
         "links": ["a", ".", "co", "/", "www.", " "],
         "ibans": ["DE", "12", " ", "345"],
+        "html": ["<b>", "</b>", "<a href='x'>", "Ann ", "is ", "<", "&amp;"],
+        "messages": [text + " " for text in english(data)],
     }
-    texts = {name: "".join(dice.choice(list(parts), 20_000))[:20_000] for name, parts in alphabets.items()}
-    texts["messages"] = " ".join(distinct_messages(data))[:20_000]
 
-    def seconds(pieces):
-        began = time.process_time()
-        for piece in pieces:
-            anonymizer.tag(piece)
-        return time.process_time() - began
+    def text_of(parts, size):
+        return {"text": "".join(dice.choices(list(parts), k=size))[:size]}
 
-    ratios = {}
-    for name, text in texts.items():
-        tenths = [text[start : start + 2000] for start in range(0, len(text), 2000)]
-        ratios[name] = min(seconds([text]) for _ in range(2)) / (min(seconds(tenths) for _ in range(2)) / 10)
-    return ratios
+    makers = {name: partial(text_of, parts) for name, parts in alphabets.items()} | {
+        "xml": lambda size: {
+            "body": "<r>" + "".join(f"<a n='{dice.random()}'>x</a>" for _ in range(size // 30)) + "</r>"
+        },
+        "fields": lambda size: [provider_event("see you soon", dice) for _ in range(size // 1000)],
+        "words": lambda size: {"words": dice.choices(["ask", "Ann", "to", "call"], k=size // 5)},
+    }
+
+    def seconds(make, size, count):
+        events, began = [make(size) for _ in range(count)], time.process_time()
+        for event in events:
+            anonymizer.anonymize(event)
+        return (time.process_time() - began) / count
+
+    return {
+        name: min(seconds(make, 40_000, 1) for _ in range(3)) / min(seconds(make, 4000, 10) for _ in range(3))
+        for name, make in makers.items()
+    }
 
 
 def memory(address, name, data, backlog):
     """Resident megabytes at each tenth of a backlog. A number makes each event's text new."""
     with Rig(address, name) as rig:
-        rig.send(f"{text} {number}" for number, text in zip(range(backlog), cycle(other_messages(data))))
+        rig.send(f"{text} {number}" for number, text in zip(range(backlog), cycle(warm_up(data))))
         rig.start()
         tenths = []
         while rig.received < backlog:
@@ -131,17 +164,22 @@ def memory(address, name, data, backlog):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder with eval/ and unlabelled/")
+    parser.add_argument(
+        "data", type=Path, nargs="?", help="real messages, in eval/ and unlabelled/. Default: generated"
+    )
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=CONTENDERS, help="memory: the first")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--backlog", type=int, default=1_000_000)
     options = parser.parse_args()
     # The broker, which this process starts, stays off the worker's core too.
-    os.sched_setaffinity(0, os.sched_getaffinity(0) - {WORKER_CORE} or {WORKER_CORE})
+    os.sched_setaffinity(0, CORES[:-2] or CORES[:1])
+    print(json.dumps({"messages": "real" if options.data else "generated"}), flush=True)
     with tempfile.TemporaryDirectory() as scratch, broker_address(Path(scratch, "kafka.log")) as address:
         parts = {
             "speed": lambda: compare(address, options.data, options.contenders, options.repeats),
+            "workloads": lambda: workloads(address, options.data),
+            "cores": lambda: cores(address),
             "length": lambda: length(options.data),
             "memory": lambda: memory(address, options.contenders[0], options.data, options.backlog),
         }

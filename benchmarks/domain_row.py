@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from data import labelled_messages
+from workloads import labelled
 
 from maskwire.detect.taggers.loading import FLAIR_FILE
 from maskwire.evaluation.figures import judge_all, shares
@@ -60,6 +60,6 @@ if __name__ == "__main__":
     if not (work / "model" / FLAIR_FILE).exists():
         train(options.data, work)
     if not options.train_only:
-        examples = labelled_messages(options.data)
+        examples = labelled(options.data)
         models = {"shipped": "default", "bilstm-crf-glove-domain": str(work / "model")}
         print(json.dumps({name: measure(model, examples) for name, model in models.items()}, indent=2))

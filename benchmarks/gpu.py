@@ -39,11 +39,10 @@ def timed(pipelines, owner, records, size, seconds):
     )
 
     def feed(seed):
-        done = 0
-        for batch in cycle(random.Random(seed).sample(batches, len(batches))):
-            done += len(pool.process(batch))
-            if time.monotonic() - began > seconds:
-                return done
+        done, own = 0, cycle(random.Random(seed).sample(batches, len(batches)))
+        while not done or time.monotonic() - began < seconds:
+            done += len(pool.process(next(own)))
+        return done
 
     before, began, own_cpu = owner.work_done(), time.monotonic(), time.process_time()
     with ThreadPoolExecutor(len(pipelines)) as threads:

@@ -87,6 +87,10 @@ class PeerPipeline:
     def update_wordings(self, updates):
         """The peers know no wordings."""
 
+    def turns(self, records):
+        """Nor conversations."""
+        return [None] * len(records)
+
     def process(self, records):
         events = [orjson.loads(record.value) for record in records]
         outcomes = []

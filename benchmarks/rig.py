@@ -1,6 +1,7 @@
-"""One worker on one core of its own, with fresh topics and a reader of what it commits."""
+"""One worker on cores of its own, with fresh topics and a reader of what it commits."""
 
 import os
+import random
 import subprocess
 import sys
 import threading
@@ -12,10 +13,11 @@ import orjson
 import psutil
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
+from workloads import bare_event
 
 PEERS = str(Path(__file__).with_name("peers.py"))
 PARTITIONS = 4
-WORKER_CORE = max(os.sched_getaffinity(0))
+CORES = sorted(os.sched_getaffinity(0))
 ENVIRONMENT = os.environ | {"MASKWIRE_SECRET": "a secret for benchmarks only", "OMP_NUM_THREADS": "1"}
 
 
@@ -26,7 +28,8 @@ def command_of(name, verb):
 
 
 class Rig:
-    def __init__(self, address, name):
+    def __init__(self, address, name, event=bare_event, processes=1):
+        self._event, self._dice, self._processes = event, random.Random(0), processes
         self._client = {"bootstrap.servers": address, "log_level": 0}
         self._name = name
         self._group = f"bench-{uuid.uuid4().hex[:8]}"
@@ -67,6 +70,7 @@ class Rig:
             "--group",
             self._group,
             *flags,
+            *(["--processes", str(self._processes)] if self._processes > 1 else []),
         ]
         began = time.monotonic()
         self._worker = subprocess.Popen(
@@ -74,7 +78,7 @@ class Rig:
             env=ENVIRONMENT,
             stderr=subprocess.PIPE,
             text=True,
-            preexec_fn=lambda: os.sched_setaffinity(0, {WORKER_CORE}),
+            preexec_fn=lambda: os.sched_setaffinity(0, CORES[-self._processes :]),
         )
         self._process = psutil.Process(self._worker.pid)
         lines = []
@@ -87,7 +91,9 @@ class Rig:
 
     def send(self, texts, flush=True):
         for text in texts:
-            self._producer.produce(self._topics["input"], orjson.dumps({"text": text}), b"user-%d" % self._sent)
+            self._producer.produce(
+                self._topics["input"], orjson.dumps(self._event(text, self._dice)), b"user-%d" % self._sent
+            )
             self._sent += 1
         if flush:
             self._producer.flush()
@@ -108,11 +114,8 @@ class Rig:
         return delays
 
     def cpu_seconds(self):
-        """Of all its threads, Kafka's included."""
-        return (
-            sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{self._worker.pid}/task").glob("*/schedstat"))
-            / 1e9
-        )
+        """Of all its processes and threads, those of Kafka's client included."""
+        return sum(sum(process.cpu_times()[:2]) for process in (self._process, *self._process.children(recursive=True)))
 
     def megabytes(self):
         return self._process.memory_info().rss / 1e6

@@ -24,10 +24,10 @@ def generated(count, languages=("en",), seed=0):
     return list(texts)
 
 
-def english(data: Path | None, count=3000):
+def english(data: Path | None):
     """Real ones are every business message there is, and as many personal ones, shuffled."""
     if data is None:
-        return generated(count)
+        return generated(5000)
     files = (data / "unlabelled" / "business-sms.jsonl.gz", data / "eval" / "business-sms.dev.jsonl")
     business = list(dict.fromkeys(text for file in files for text in read_texts(file).values()))
     held_back = read_texts(data / "eval" / "personal-sms.dev.jsonl").values()
@@ -35,6 +35,16 @@ def english(data: Path | None, count=3000):
     messages = business + personal[: len(business)]
     random.Random(0).shuffle(messages)
     return messages
+
+
+def warm_up(data: Path | None):
+    """Other messages than those, so that the caches of words stand as in a worker that has run for a minute."""
+    timed = set(english(data))
+    texts = generated(25_000, seed=1)
+    if data:
+        texts[12_000:] = list(read_texts(data / "unlabelled" / "personal-sms-nus.jsonl.gz").values())[::4]
+        random.Random(0).shuffle(texts)
+    return [text for text in texts if text not in timed]
 
 
 def labelled(data: Path | None) -> list[Example]:
