@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from importlib.util import find_spec
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -93,16 +94,17 @@ def compare(address, data, names, repeats):
     return results
 
 
-def workloads(address, data):
+def workloads(address, data, names):
     """The default on other languages against Presidio, and on providers' events against bare texts."""
     foreign = generated(26_000, LANGUAGES)
-    ours, theirs = (speed(address, name, foreign[20_000:], foreign)["per_core_s"] for name in ("default", "presidio"))
+    ours = speed(address, "default", foreign[20_000:], foreign)["per_core_s"]
+    theirs = "presidio" in names and speed(address, "presidio", foreign[20_000:], foreign)["per_core_s"]
     messages, others = english(data), warm_up(data)
     bare, full = (
         speed(address, "default", messages, others, event=e)["per_core_s"] for e in (bare_event, provider_event)
     )
     return {
-        "other_languages": {"per_core_s": ours, "x_presidio": ours / theirs},
+        "other_languages": {"per_core_s": ours, "x_presidio": ours / theirs if theirs else None},
         "provider_events": {"per_core_s": full, "share_of_bare_texts": full / bare},
     }
 
@@ -172,13 +174,16 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--backlog", type=int, default=1_000_000)
     options = parser.parse_args()
+    if "presidio" in options.contenders and not (os.environ.get("SPACY_MODEL") or find_spec("en_core_web_lg")):
+        print("Presidio is left out. To add it: .venv/bin/python -m spacy download en_core_web_lg", file=sys.stderr)
+        options.contenders = [name for name in options.contenders if name != "presidio"]
     # The broker, which this process starts, stays off the worker's core too.
     os.sched_setaffinity(0, CORES[:-2] or CORES[:1])
     print(json.dumps({"messages": "real" if options.data else "generated"}), flush=True)
     with tempfile.TemporaryDirectory() as scratch, broker_address(Path(scratch, "kafka.log")) as address:
         parts = {
             "speed": lambda: compare(address, options.data, options.contenders, options.repeats),
-            "workloads": lambda: workloads(address, options.data),
+            "workloads": lambda: workloads(address, options.data, options.contenders),
             "cores": lambda: cores(address),
             "length": lambda: length(options.data),
             "memory": lambda: memory(address, options.contenders[0], options.data, options.backlog),

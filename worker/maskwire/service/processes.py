@@ -65,7 +65,9 @@ def open_pipelines(
         if not owner and own_model(settings.model) and choose_device(settings.device) == "cuda":
             owner = DeviceOwner(settings, "cuda")
         with ThreadPoolExecutor(count) as starters, owner.connected(count) if owner else nullcontext() as feeds:
-            remotes = list(starters.map(partial(_Remote, settings, secret, topics), feeds or [None] * count))
+            remotes = list(
+                starters.map(lambda n: _Remote(settings, secret, topics, feeds[n] if feeds else None), range(count))
+            )
         yield remotes
     finally:
         for child in multiprocessing.active_children():
