@@ -178,14 +178,35 @@ def test_doubtful_words_start_masked_and_can_be_cleared(stage, page, keys, text)
     assert text in published_text(stage, source)
 
 
+def lose_the_answer(page):
+    """And the news, which would tell the page what became of its verdict."""
+    approve = ready(page, "Approve")
+    page.route("**/summary", lambda route: route.abort())
+    expect(page.locator("#outage")).to_be_visible()
+    page.route("**/verdict", lambda route: (route.fetch(), route.abort()), times=1)
+    approve.click()
+    expect(page.locator("#notice")).to_have_text("The service does not answer.")
+
+
 def test_a_retry_after_a_lost_answer_is_the_reviewers_own_verdict(stage, page):
     source = hold(stage, page, "the answer to this gets lost")
-    page.route("**/verdict", lambda route: (route.fetch(), route.abort()), times=1)
-    ready(page, "Approve").click()
-    expect(page.locator("#notice")).to_have_text("The service does not answer.")
-    expect(page.locator("#waiting-count")).to_have_text("0")
+    lose_the_answer(page)
     ready(page, "Approve").click()
     expect(page.locator("#notice")).to_have_text(f"Approved {source}")
+
+
+def test_another_verdict_after_a_lost_answer_is_told_that_the_first_was_taken(stage, page):
+    hold(stage, page, "the answer to this gets lost")
+    lose_the_answer(page)
+    ready(page, "Drop").click()
+    expect(page.locator("#notice")).to_contain_text("was not used. Your earlier verdict was taken")
+
+
+def test_the_page_finds_out_by_itself_that_a_lost_verdict_was_taken(stage, page):
+    hold(stage, page, "the answer to this gets lost")
+    lose_the_answer(page)
+    page.unroute("**/summary")
+    expect(page.locator("#message-gone")).to_contain_text("Your earlier verdict was taken")
 
 
 def test_a_failed_preview_blocks_approving_and_is_tried_again(stage, page):
@@ -261,6 +282,19 @@ def test_a_stale_group_cannot_undo_another_reviewers_slot(browser, stage, servic
     texts = [json.loads(record.value())["text"] for record in records if b"table is ready" in record.value()]
     assert len(texts) >= 50 and not any("usual" in text for text in texts)
     withdraw_all(page, service)
+
+
+def test_a_group_that_changes_says_so_and_keeps_the_reviewers_slots(stage, page):
+    template = "your {}table is ready by the window, just show code {}"
+    hold(stage, page, *(template.format("", code) for code in (482913, 771204, 90355)))
+    open_group(page)
+    page.locator("#wording .word", has_text="window").click()
+    stage.produce({"text": template.format("other ", 5120)})
+    expect(page.locator("#group-gone")).to_be_visible()
+    expect(page.get_by_role("button", name="Approve wording")).to_be_disabled()
+    press(page, "j")
+    expect(page.locator("#group-facts")).to_contain_text("4 messages")
+    expect(page.locator("#wording [data-label]", has_text="window")).to_be_visible()
 
 
 def test_an_open_group_that_is_settled_says_so(stage, service, page):

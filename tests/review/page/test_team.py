@@ -54,7 +54,7 @@ def test_an_audit_counts_a_birth_date_a_leak_that_is_dropped_and_one_in_another_
         stage.produce({"status": "delivered", "attempts": 3})
         expect(page.locator("#preview")).to_contain_text('"attempts": 3')
         press(page, "l")
-        ready(page, "Approve").click()
+        ready(page, "Record the leak").click()
         expect(page.locator("#leak-rate")).to_contain_text("3 of 3 audits in 7 days (95% interval")
 
 

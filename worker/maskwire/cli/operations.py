@@ -92,7 +92,7 @@ def forget(**chosen: Any) -> None:
     """Erase one person, whose phone numbers, addresses or ids are on standard input, one a line."""
     settings = settings_from(chosen)
     check_names(settings.model_copy(update={"dry_run": False}))
-    forget_person(settings, Person([line for _, line in numbered_lines(STANDARD_INPUT)]))
+    forget_person(settings, Person(list(numbered_lines(STANDARD_INPUT)), settings.detect.phone_regions))
 
 
 @command()

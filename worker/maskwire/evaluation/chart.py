@@ -46,7 +46,8 @@ def chart(points: Sequence[CurvePoint], marked: Sequence[Choice]) -> str:
     widest = max(_LEAST_WIDTH, *(choice.review.value or 0 for choice in marked))
     shown = [(p.review.value or 0, p.leak) for p in points if (p.review.value or 0) <= widest]
     shown = [*shown[:: len(shown) // 500 + 1], shown[-1]]
-    tallest = max(share.interval[1] for _, share in shown)
+    highest = max(share.interval[1] for _, share in shown)
+    tallest = next(top for top in (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1) if top >= min(highest, 1))
 
     def x(share: float | None) -> float:
         return round(_MARGIN + (share or 0) / widest * (_WIDTH - 2 * _MARGIN), 1)
@@ -66,7 +67,7 @@ def chart(points: Sequence[CurvePoint], marked: Sequence[Choice]) -> str:
     for name, _, review, leak in marked:
         colour, lift = ("#c2401f", 22) if name == _IN_USE else ("#2563b0", 10)
         dots += f'<circle cx="{x(review.value)}" cy="{y(leak.value)}" r="5" fill="{colour}"/>'
-        dots += f'<text x="{x(review.value)}" y="{y(leak.value) - lift}" text-anchor="middle">{name}</text>'
+        dots += f'<text x="{x(review.value)}" y="{y(leak.value) - lift}">{name}</text>'
     return (
         f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" width="{_WIDTH}" role="img" aria-label="Leak rate against review rate">'
         f'{grid}<polygon points="{band}" fill="#2563b0" opacity=".15"/>'

@@ -9,7 +9,7 @@ _MEANINGS = {
     "precision": "predicted spans that are exactly right",
     "recall": "true spans found exactly",
     "f1": "their harmonic mean",
-    "f1_sure": "the same, without spans that score under 0.5",
+    "f1_sure": "f1 without spans that score under 0.5",
     "covered": "personal entities wholly hidden",
     "over_masked": "plain words masked",
     "excused": "plain words masked under an unjudged label",

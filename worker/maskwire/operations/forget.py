@@ -6,7 +6,7 @@ It stores only where those events lie, so no identifier is kept in any form.
 import math
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -21,12 +21,13 @@ from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.delivery import deliver
 from maskwire.kafka.reader import Reader
 from maskwire.kafka.state import PARTITIONS, StateTopic, forgotten_key
-from maskwire.operations.person import Person
+from maskwire.operations.person import Identifier, Person
 from maskwire.pipeline.formats.dead_letters import read_letter
 from maskwire.pipeline.formats.headers import own_header
 from maskwire.pipeline.formats.items import Item, read_item
 from maskwire.pipeline.formats.verdicts import Verdict
 from maskwire.pipeline.masker import Input, Masker
+from maskwire.policy.encryption import Cipher
 from maskwire.review.queue.first_verdicts import FirstVerdictIndex
 from maskwire.settings.loading import lasting_secret
 from maskwire.settings.model import Settings
@@ -34,6 +35,7 @@ from maskwire.support.access import local_user, log_access
 from maskwire.support.terminal import progress_bar
 
 BY_FORGETTING = "(forget)"
+_SOURCES_SHOWN = 10
 
 
 @dataclass
@@ -41,6 +43,7 @@ class _Found:
     keys: set[bytes] = field(default_factory=set)
     items: list[Item] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
+    sources_by_line: defaultdict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
 
 
 def forget_person(settings: Settings, person: Person) -> None:
@@ -106,10 +109,12 @@ class _Search:
     def _check(self, record: Record, place: str) -> bool:
         """An event of a topic that these settings do not read is searched under the first one's policy."""
         topic = record.topic if record.topic in self.maskers else self._settings.input[0]
-        if is_theirs := self.person.is_in(Input.of_record(record, self._codecs[topic]), self.maskers[topic]):
+        if lines := self.person.lines_in(Input.of_record(record, self._codecs[topic]), self.maskers[topic]):
             self.found.keys.add(forgotten_key(record.source, record.timestamp))
             self.found.counts[place] += 1
-        return is_theirs
+        for line in lines:
+            self.found.sources_by_line[line].append(record.source)
+        return bool(lines)
 
     def _read(self, starts: dict[Partition, int]) -> Iterator[Record]:
         bounds = {partition: self._reader.bounds(partition) for partition in starts}
@@ -134,9 +139,8 @@ def _report(settings: Settings, search: _Search, waiting: int, raw: list[Topic])
     print(f"review items that export {will} skip: {counts['items']}")
     print(f"dead letters that replay {will} skip: {counts['letters']}")
     print(f"unread events that {will} not be published: {counts['unread']}")
-    print("\nPseudonyms to delete downstream:")
-    pseudonyms = (m.pseudonyms.of_text(text) for text in search.person.spellings for m in search.maskers.values())
-    print(*dict.fromkeys(pseudonyms), sep="\n")
+    for line, identifier in search.person.identifiers.items():
+        _report_line(line, identifier, search, Cipher.of(settings) if settings.encryption_key else None)
     print("\nRetention removes the last raw copy from:")
     # It deletes whole segments, and the newest may stay open for its full time.
     ends = {topic.name: time.time() + (topic.retention_ms + topic.segment_ms) / 1000 for topic in raw}
@@ -147,3 +151,19 @@ def _report(settings: Settings, search: _Search, waiting: int, raw: list[Topic])
             else f"by {datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M} UTC"
         )
         print(f"{name}: {when}")
+
+
+def _report_line(line: int, identifier: Identifier, search: _Search, cipher: Cipher | None) -> None:
+    sources, spellings = search.found.sources_by_line[line], identifier.spellings
+    print(
+        f"\nLine {line} is in {len(sources)} of those events",
+        *sources[:_SOURCES_SHOWN],
+        "…" * (len(sources) > _SOURCES_SHOWN),
+    )
+    pseudonyms = (masker.pseudonyms.of_text(text) for text in spellings for masker in search.maskers.values())
+    print("  pseudonyms to delete downstream:", *dict.fromkeys(pseudonyms))
+    if cipher:
+        numbers = (cipher.encrypt(text, is_number=True) for text in spellings if text.isdigit() and text[0] != "0")
+        print("  encrypted values to delete downstream:", *map(cipher.encrypt, spellings), *numbers)
+    if identifier.is_phone and not identifier.number:
+        print("  If this is a phone number, give it with + and its country code too: that form has another pseudonym.")

@@ -14,7 +14,7 @@ from maskwire.core.errors import BadInputError, SetupError
 from maskwire.core.values import ExactNumber
 from maskwire.settings.model import Settings
 
-TOKEN = re.compile(r"enc1\.[\w-]++\.?[\w-]*+", re.ASCII)
+TOKEN = re.compile(r"enc1\.(?=[\w-]{7,9}\.|[0-9a-f]{8})[\w-]++\.?[\w-]*+", re.ASCII)
 _HOW_TO_MAKE_A_KEY = 'export MASKWIRE_ENCRYPTION_KEY="$(openssl rand -hex 32)"'
 _SHORTEST_KEY = 32
 _STRING, _NUMBER = b"s", b"n"

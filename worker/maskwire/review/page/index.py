@@ -94,7 +94,9 @@ class Index:
                 if self.first(item):
                     continue
                 family, form = (group[0].id, group[1]) if group else (None, None)
-                safety, lot = round((1 - item.risk) * 10_000), zlib.crc32(item.source.encode())
+                # Audits come last and by age: taken by risk, those that get done would be a biased sample.
+                safety = 10_001 if item.kind == "audit" else round((1 - item.risk) * 10_000)
+                lot = zlib.crc32(item.source.encode())
                 row = (*item.position, item.source, item.kind, item.queued_at, item.language, item.topic, safety, lot)
                 self._db.execute(f"REPLACE INTO waiting VALUES (?{', ?' * 12})", (*row, words, family, form, recheck))
                 if group:

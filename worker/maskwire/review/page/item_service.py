@@ -78,6 +78,8 @@ class ItemService:
     def preview(self, item_id: str, body: Any, reviewer: Reviewer) -> Json:
         item = self._store.item(item_id)
         record = item.input_record(verdict_from(body, item, "", self._labels).edits(item))
+        if self._index.first(item) or self._store.is_past_its_age(item):
+            raise RefusedError(409, "this item has been settled")
         self._presence.is_working(reviewer)
         # With its spans taken away, a preview is the raw text.
         log_shown("preview", reviewer.name, [item])
@@ -117,4 +119,4 @@ def log_shown(event: str, user: str, items: list[Item]) -> None:
 
 
 def _facts(first: First) -> Json:
-    return {"action": first.action, "by": first.by, "at": first.at}
+    return {"action": first.action, "by": first.by, "at": first.at, "verdict_id": first.id}

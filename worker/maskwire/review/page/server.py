@@ -66,7 +66,7 @@ def serving(
         follower = Follower(settings, cluster, (following, surveying), backlog, presence, stop)
         store = Store(settings.review or "", backlog.index, follower, (reading, producer), stop)
         items = ItemService(settings, topics[settings.review], backlog, store, presence, pipeline)
-        wordings = WordingService(settings, backlog, store)
+        wordings = WordingService(settings, backlog, store, presence)
         logging.getLogger("waitress").setLevel(logging.CRITICAL)
         app = make_app(items, wordings, logins)
         server = create_server(app, sockets=[listener], threads=8, max_request_body_size=2**21)

@@ -99,7 +99,7 @@ def make_app(items: ItemService, wordings: WordingService, logins: Logins) -> Fl
 
     @app.get("/api/groups")
     def groups() -> Json:
-        return wordings.groups(g.user)
+        return wordings.groups(g.reviewer)
 
     @app.get("/api/wordings")
     def approved_wordings() -> Json:

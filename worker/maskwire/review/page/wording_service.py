@@ -12,6 +12,7 @@ from maskwire.pipeline.formats.verdicts import now_ms
 from maskwire.review.page.backlog import Backlog
 from maskwire.review.page.corrections import RefusedError
 from maskwire.review.page.item_service import Json, log_shown
+from maskwire.review.page.presence import Presence, Reviewer
 from maskwire.review.page.store import Store
 from maskwire.settings.model import Settings
 
@@ -23,14 +24,19 @@ _RECHECKED_AT_ONCE = 1000
 class WordingService:
     """Safe for several threads. Methods raise RefusedError or UnavailableError."""
 
-    def __init__(self, settings: Settings, backlog: Backlog, store: Store) -> None:
+    def __init__(self, settings: Settings, backlog: Backlog, store: Store, presence: Presence) -> None:
+        self._presence = presence
         self._settings = settings
         self._backlog = backlog
         self._store = store
         self._settling = threading.RLock()
 
-    def groups(self, user: str) -> Json:
-        groups = self._backlog.index.groups(_MOST_GROUPS)
+    def groups(self, reviewer: Reviewer) -> Json:
+        """Each reviewer's list begins at another of the largest groups."""
+        groups, own = self._backlog.index.groups(_MOST_GROUPS), self._presence.share(reviewer).own
+        groups = groups[own : own + 1] + groups[:own] + groups[own + 1 :]
+        if reviewer.session:
+            self._presence.is_working(reviewer)
         items = self._store.items(position for group in groups for position in group.examples)
         shown: list[Json] = []
         for group in groups:
@@ -41,7 +47,7 @@ class WordingService:
                 words = {"parts": stored.to_parts(wording), "doubtful": doubtful, "masked": masked}
                 shown.append(where | words | {"examples": texts, "items": [item.id for item in examples]})
         ids = {item_id for group in shown for item_id in group["items"]}
-        log_shown("groups", user, [item for item in items.values() if item.id in ids])
+        log_shown("groups", reviewer.name, [item for item in items.values() if item.id in ids])
         return {"groups": shown}
 
     def approved(self) -> Json:

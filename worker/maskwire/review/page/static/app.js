@@ -88,6 +88,7 @@ async function keepCurrent() {
 addEventListener("hashchange", () => {
   if (takeTokenFromAddress()) return location.reload();
   if (views) showView();
+  byId("notice").replaceChildren();
   refreshNow();
 });
 addEventListener("keydown", (event) => {

@@ -9,10 +9,8 @@ const inOrder = (spans) => spans.toSorted((one, other) => one.start - other.star
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 export class Draft {
-  /** Sent with every try at the verdict, so that the service knows a repeat from a rival. */
-  id = randomId();
-  /** Whether a verdict has been sent, which may have been taken though no answer came. */
-  sent = false;
+  // The id of each verdict that has been sent, by its body. Any of them may have been taken though no answer came.
+  #sent = new Map();
   #isAudit;
   // Each state has, for each field, its `spans` and the `doubts` that are still masked.
   #history;
@@ -60,6 +58,17 @@ export class Draft {
   /** The body of a verdict that drops it. A leak that was marked on an audit still counts. */
   get dropping() {
     return { ...(this.#isAudit && this.verdict), action: "drop" };
+  }
+
+  /** The body with its id, by which the service knows a repeat from a rival. */
+  signed(verdict) {
+    const body = JSON.stringify(verdict);
+    if (!this.#sent.has(body)) this.#sent.set(body, randomId());
+    return { ...verdict, id: this.#sent.get(body) };
+  }
+
+  hasSent(id) {
+    return [...this.#sent.values()].includes(id);
   }
 
   /** The parts of a field's doubtful words that are masked, though no span covers them. */

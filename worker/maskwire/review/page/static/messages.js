@@ -4,7 +4,7 @@ import { call } from "./api.js";
 import { byId, directed, element, enable, fill, notify, scrollToCurrent, showList } from "./dom.js";
 import { Draft } from "./draft.js";
 import { Editor } from "./editor.js";
-import { fateOf, firstVerdict } from "./fate.js";
+import { FORGOTTEN, fateOf, firstVerdict } from "./fate.js";
 import { languageName, nextKind, setUpFilters, showFilters } from "./filters.js";
 import { fromNow, percent } from "./format.js";
 import { Gate } from "./gate.js";
@@ -17,6 +17,11 @@ const NOTES = {
   copy: "This is a copy: the message was already published, with every doubtful word masked.",
   audit: "This is an audit of a published message. Mark any personal data that was missed, and check the whole record too.",
 };
+const CONSEQUENCES = {
+  held: "Approving publishes the event as previewed. A dropped one is never published.",
+  copy: "A verdict on a copy is recorded, and publishes nothing.",
+  audit: "This publishes nothing. Dropping an audit with no leak marked leaves it out of the leak rate.",
+};
 const UNREADABLE = "The model does not know this language or script, so any word may be personal.";
 const DONE = { approve: "Approved", correct: "Corrected", drop: "Dropped" };
 
@@ -26,6 +31,7 @@ export class MessagesView {
   // What became of the open message, once it no longer waits.
   #fate = "";
   #openId;
+  #scrolledTo;
   #summary;
   #editor;
   #gate;
@@ -68,9 +74,12 @@ export class MessagesView {
     this.#summary = summary;
     await this.#queue.reload(watching || this.#gate.busy);
     const id = this.#queue.unlistedId;
-    const fate = id && (await fateOf(id));
-    // During a verdict it may be the reviewer's own.
-    if (fate && id === this.#openId && !this.#gate.busy && !this.#draft.sent) this.#fate = fate;
+    const fate = id && (await fateOf(id, (sent) => this.#drafts.get(id)?.hasSent(sent)));
+    if (fate && id === this.#openId && !this.#gate.busy) this.#fate = fate;
+    if (this.#fate.startsWith(FORGOTTEN)) {
+      notify(`${this.#queue.current.source} is gone. ${this.#fate}`, "problem");
+      this.#queue.removeCurrent();
+    }
     this.#show();
   }
 
@@ -95,14 +104,12 @@ export class MessagesView {
 
   async #send(verdict) {
     const { id, source, kind } = this.#queue.current;
-    // If the answer is lost, the buttons stay live: a second try learns whether the first was taken.
-    this.#draft.sent = true;
     try {
-      const { action } = await call("POST", `items/${encodeURIComponent(id)}/verdict`, { ...verdict, id: this.#draft.id });
+      const { action } = await call("POST", `items/${encodeURIComponent(id)}/verdict`, this.#draft.signed(verdict));
       notify(kind === "held" ? `${DONE[action]} ${source}` : `Recorded your verdict on ${source}`);
     } catch (error) {
       if (error.status !== 409 && error.status !== 404) throw error;
-      const why = error.verdict ? firstVerdict(error.verdict) : error.message;
+      const why = error.verdict ? firstVerdict(error.verdict, (sent) => this.#draft.hasSent(sent)) : error.message;
       notify(`Your verdict on ${source} was not used. ${why}`, "problem");
     }
     this.#drafts.delete(id);
@@ -113,7 +120,11 @@ export class MessagesView {
   #show() {
     const queue = this.#queue;
     const choose = (item) => this.#go(() => queue.choose(item));
-    showList(byId("message-list"), queue.all, queue.current, describe, choose);
+    if (queue.current?.id !== this.#openId) this.#open(queue.current);
+    const row = (item) => describe(this.#fate && item.id === this.#openId ? { ...item, kind: "settled" } : item);
+    showList(byId("message-list"), queue.all, queue.current, row, choose);
+    if (this.#scrolledTo !== this.#openId) scrollToCurrent(byId("message-list"));
+    this.#scrolledTo = this.#openId;
     showFilters(queue.filters, this.#summary);
     enable(byId("earlier"), queue.hasPage(-1));
     enable(byId("later"), queue.hasPage(1));
@@ -123,7 +134,7 @@ export class MessagesView {
     byId("no-message").textContent = this.#summary.loading ? "Reading the review topic…" : nothing;
     byId("no-message").hidden = Boolean(queue.current);
     byId("message").hidden = !queue.current;
-    if (queue.current?.id !== this.#openId) this.#open(queue.current);
+    byId("message").classList.toggle("settled", Boolean(this.#fate));
     if (queue.current) this.#showFacts(queue.current);
     byId("message-fate").textContent = this.#fate;
     byId("message-gone").hidden = !this.#fate;
@@ -143,7 +154,6 @@ export class MessagesView {
     this.#gate.block(this.#approve, !item.published);
     this.#showOutcome();
     byId("message").firstElementChild.scrollTo(0, 0);
-    scrollToCurrent(byId("message-list"));
   }
 
   #showFacts({ kind, reason, source, risk, language, queued_at, expires_at }) {
@@ -159,15 +169,14 @@ export class MessagesView {
 
   #showOutcome() {
     const { verdict } = this.#draft;
-    this.#approve.lastChild.textContent = verdict.action === "correct" ? "Approve as corrected" : "Approve";
-    byId("consequence").textContent =
-      this.#queue.current.kind === "held"
-        ? "Approving publishes the event as previewed. A dropped one is never published."
-        : "A verdict on a copy or an audit is recorded, and publishes nothing.";
-    const { published } = this.#queue.current;
+    const { kind, published, fields } = this.#queue.current;
+    const name = verdict.action === "correct" ? "Approve as corrected" : "Approve";
+    this.#approve.lastChild.textContent = verdict.leak ? "Record the leak" : name;
+    byId("consequence").textContent = CONSEQUENCES[kind];
+    const { path } = riskiestOf(fields) ?? {};
     byId("preview-title").textContent = published ? "What analytics got" : "What analytics would get";
-    if (published) showEvent(published);
-    else showPreview(this.#openId, verdict, (hasPreview) => this.#gate.block(this.#approve, !hasPreview));
+    if (published) showEvent(published, path);
+    else showPreview({ id: this.#openId, path }, verdict, (hasPreview) => this.#gate.block(this.#approve, !hasPreview));
   }
 }
 
@@ -175,8 +184,12 @@ function badge(kind) {
   return element("span", `kind ${kind}`, kind);
 }
 
+function riskiestOf(fields) {
+  return fields.reduce((best, field) => (field.risk > best.risk ? field : best), fields[0]);
+}
+
 function describe({ kind, risk, queued_at, fields }) {
-  const riskiest = fields.reduce((best, field) => (field.risk > best.risk ? field : best), fields[0]);
+  const riskiest = riskiestOf(fields);
   const facts = [badge(kind), `risk ${percent(risk)}`, element("time", "", fromNow(queued_at))];
   const excerpt = shown(shortened(riskiest?.text ?? "An event without free text", 120), "p", "excerpt");
   return [directed(excerpt), element("p", "details", ...facts)];

@@ -15,7 +15,7 @@ let timer;
 let shownId;
 
 /** Tries until the service answers. `onAnswer` is told each time whether the reviewer now has a preview. */
-export function showPreview(id, verdict, onAnswer, delay = DELAY_MS) {
+export function showPreview({ id, path }, verdict, onAnswer, delay = DELAY_MS) {
   const preview = byId("preview");
   if (id !== shownId) preview.replaceChildren();
   shownId = id;
@@ -24,11 +24,11 @@ export function showPreview(id, verdict, onAnswer, delay = DELAY_MS) {
   const mine = setTimeout(async () => {
     const { event, error } = await call("POST", `items/${encodeURIComponent(id)}/preview`, verdict).catch((error) => ({ error }));
     if (timer !== mine) return;
-    const failed = Boolean(error) && ![400, 404].includes(error.status);
+    const failed = Boolean(error) && ![400, 404, 409].includes(error.status);
     if (error) fill(preview, [shown(`No preview. ${error.message}${failed ? " Trying again…" : ""}`, "span", "problem")]);
-    else showEvent(event);
+    else showEvent(event, path);
     onAnswer(!failed);
-    if (failed) showPreview(id, verdict, onAnswer, RETRY_MS);
+    if (failed) showPreview({ id, path }, verdict, onAnswer, RETRY_MS);
     preview.setAttribute("aria-busy", false);
   }, delay);
   timer = mine;
@@ -39,16 +39,21 @@ export function stopPreview() {
   timer = shownId = undefined;
 }
 
-/** Shows an event's JSON, scrolled to its longest string, which is nearly always the message. */
-export function showEvent(event) {
+/** Shows an event's JSON, scrolled to the field at `path`. */
+export function showEvent(event, path = "") {
   const preview = byId("preview");
   const nodes = indented(event)
     .split(STRING)
     .flatMap((piece, place) => (place % 2 ? ['"', string(piece), '"'] : [piece]));
-  const strings = nodes.filter((node) => node instanceof Element);
-  const longest = strings.reduce((best, each) => (each.textContent.length > best.textContent.length ? each : best), strings[0]);
+  // Each step's key stands after that of the step before.
+  let place = 0;
+  for (const step of path.split(".")) {
+    place = Math.max(place, nodes.findIndex((node, at) => at >= place && node.textContent === step));
+  }
   preview.setAttribute("aria-busy", false);
-  fill(preview, nodes).scrollTop = Math.max(0, (longest?.offsetTop ?? 0) - preview.clientHeight / 3);
+  fill(preview, nodes);
+  // The pane may still be hidden.
+  requestAnimationFrame(() => (preview.scrollTop = (nodes[place].offsetTop ?? 0) - preview.clientHeight / 3));
 }
 
 /** Each string has a direction of its own, which placeholders do not decide. */

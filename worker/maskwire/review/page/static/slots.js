@@ -7,12 +7,14 @@ export class Slots {
   pieces;
   chosen = null;
 
-  /** Doubtful words start as slots. `doubt` is their label, and `found` that of a word which is masked anyway. */
-  constructor({ parts, doubtful, masked }, labelFor) {
+  /** Doubtful words start as slots, and so do those that the reviewer made one `earlier`.
+   * `doubt` is their label, and `found` that of a word which is masked anyway. */
+  constructor({ parts, doubtful, masked }, labelFor, earlier) {
     this.proposed = parts;
     this.pieces = parts.flatMap((part) => (part.slot ? [{ slot: part.slot }] : split(part.text)));
     for (const word of this.pieces.filter(({ isWord }) => isWord)) {
       if (Object.hasOwn(doubtful, word.text)) word.slot = word.doubt = labelFor(doubtful[word.text]);
+      word.slot = earlier.get(word.text) ?? word.slot;
       word.found = Object.hasOwn(masked, word.text) ? masked[word.text] : null;
     }
   }
@@ -29,6 +31,15 @@ export class Slots {
 
   get edited() {
     return this.pieces.some(({ isWord, slot, doubt }) => isWord && (slot ?? null) !== (doubt ?? null));
+  }
+
+  /** The words that the reviewer has made slots, with their labels. */
+  get own() {
+    return this.pieces.filter(({ isWord, slot, doubt }) => isWord && slot && slot !== doubt).map(({ text, slot }) => [text, slot]);
+  }
+
+  get hasReadableWord() {
+    return this.pieces.some(({ isWord, slot, text }) => isWord && !slot && /\p{L}/u.test(text));
   }
 
   get doubts() {

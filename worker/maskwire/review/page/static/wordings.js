@@ -80,16 +80,21 @@ export class WordingsView {
       return sameWording(parts, group.parts) ? "" : "New messages have changed this group's wording.";
     }
     const fate = await fateOf(group.items[0]);
-    return fate ? `This group no longer waits. Of its first message: ${fate}` : "This group's messages have been grouped anew.";
+    return fate ? `This group has been settled. ${fate}` : "This group's messages have been grouped anew.";
   }
 
-  /** Opens the group as it now is, or else the next. */
+  /** Opens the group as it now is, with the reviewer's slots, or else the next. */
   #goOn() {
     const groups = this.#groups;
-    this.#drafts.delete(this.#openId);
-    if (groups.current.id === groups.unlistedId) groups.removeCurrent();
-    else groups.current = groups.all[groups.place];
-    this.#open(groups.current);
+    const { id, items } = groups.current;
+    const earlier = new Map(this.#slots.own);
+    const successor = groups.all.find((group) => group !== groups.current && group.items.some((item) => items.includes(item)));
+    const isListed = id !== groups.unlistedId;
+    this.#drafts.delete(id);
+    if (isListed) groups.current = groups.all[groups.place];
+    else groups.removeCurrent();
+    if (!isListed && successor) groups.current = successor;
+    this.#open(groups.current, isListed || successor ? earlier : undefined);
     this.#show();
   }
 
@@ -109,7 +114,8 @@ export class WordingsView {
 
   #show() {
     const { all, current, place } = this.#groups;
-    showList(byId("group-list"), all, current, describe, (group) => this.#choose(group));
+    const row = (group) => describe(group, Boolean(this.#fate) && group.id === this.#openId);
+    showList(byId("group-list"), all, current, row, (group) => this.#choose(group));
     byId("no-group").textContent = this.#loading ? "Reading the review topic…" : "No group of messages is waiting.";
     byId("no-group").hidden = Boolean(current);
     byId("group").hidden = !current;
@@ -123,12 +129,12 @@ export class WordingsView {
     this.#gate.closed = Boolean(this.#fate);
   }
 
-  #open(group) {
+  #open(group, earlier = new Map()) {
     if (!this.#slots?.edited) this.#drafts.delete(this.#openId);
     this.#openId = group?.id;
     this.#fate = "";
     if (!group) return;
-    if (!sameWording(this.#slots?.proposed, group.parts)) this.#drafts.set(group.id, new Slots(group, this.#labelFor));
+    if (!sameWording(this.#slots?.proposed, group.parts)) this.#drafts.set(group.id, new Slots(group, this.#labelFor, earlier));
     fill(byId("examples"), group.examples.map((example) => directed(shown(example, "li"))));
     this.#gate.pause();
     this.#showWording();
@@ -152,7 +158,10 @@ export class WordingsView {
     const prompt = chosen
       ? ["Make ", shown(chosen.text, "bdi"), " a slot for"]
       : ["If a readable word is personal, click it or choose it with ", keyCap("arrowleft"), keyCap("arrowright")];
-    fill(byId("chosen-word"), prompt);
+    const isBlank = this.#slots.doubts.length > 0 && !this.#slots.hasReadableWord;
+    const advice = ["Every word is doubtful. If you can read it, press ", keyCap("m"), " and then click what is personal"];
+    fill(byId("chosen-word"), isBlank && !chosen ? advice : prompt);
+    this.#gate.block(byId("approve-wording").firstChild, isBlank);
     for (const each of this.#wordButtons) enable(each, chosen);
     const { doubts } = this.#slots;
     const allCleared = doubts.length && !doubts.some(({ slot }) => slot);
@@ -177,7 +186,8 @@ export function scope({ topic, path }) {
   return [named("topic", topic), named("field", path || "value")];
 }
 
-function describe({ parts, count, topic }) {
-  const details = element("p", "details", element("b", "", counted(count, "message")), element("span", "", topic));
+function describe({ parts, count, topic }, isStale) {
+  const size = isStale ? "Out of date" : counted(count, "message");
+  const details = element("p", "details", element("b", "", size), element("span", "", topic));
   return [fill(directed(element("p", "excerpt")), shownWording(parts)), details];
 }
