@@ -80,6 +80,8 @@ def pass_through():
 
 
 class PeerPipeline:
+    model = "peer"
+
     def __init__(self, find, output):
         self._find = find
         self._output = output

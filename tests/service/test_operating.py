@@ -86,7 +86,8 @@ def test_replay_sends_each_dead_letter_through_once(stage):
         (header(m, "source"), header(m, "replayed"), m.partition(), dict(m.headers())["trace"]) for m in output
     ] == [(f"{stage.input}:1:{offset}", "true", 1, b"t1") for offset in (0, 1)]
     letters = stage.read(stage.dead)
-    assert (letters[-1].value(), letters[-1].headers()) == (letters[2].value(), letters[2].headers())
+    assert (letters[-1].value(), header(letters[-1], "letter")) == (b"", f"0:{letters[2].offset()}")
+    assert header(letters[-1], "source") == header(letters[2], "source")
 
 
 def test_at_least_once_uses_no_transaction_and_loses_nothing_to_a_kill(stage):

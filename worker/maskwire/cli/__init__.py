@@ -8,7 +8,7 @@ from typing import Any
 
 from click import Group
 
-from maskwire.cli import files, models, operations, review, worker
+from maskwire.cli import compare, files, models, operations, review, worker
 from maskwire.core.errors import MaskwireError, SetupError
 from maskwire.stream.loop import HANDLER_THREAD
 from maskwire.support.logs import log_to_standard_error, report_failure
@@ -16,7 +16,7 @@ from maskwire.support.logs import log_to_standard_error, report_failure
 app = Group(
     "maskwire",
     [
-        *(worker.run, worker.replay, worker.demo, review.review, files.mask, files.tag, files.reveal),
+        *(worker.run, worker.replay, worker.demo, review.review, files.mask, files.tag, files.reveal, compare.compare),
         *(operations.check, operations.status, operations.inspect, operations.forget, operations.stats),
         *(models.evaluate, models.calibrate, models.train),
     ],

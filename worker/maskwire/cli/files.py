@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _ENDINGS = {"json": ("json", "jsonl", "ndjson"), "csv": ("csv", "tsv"), "text": ("text", "txt")}
 _FORMATS = {ending: kind for kind, endings in _ENDINGS.items() for ending in endings}
 _file = argument("file", type=Path, default="-")
-_LAYOUT = (
+LAYOUT = (
     option("--format", "kind", type=Choice([*_FORMATS]), help="Default: by the file's name, else json."),
     option("--header/--no-header", default=True, help="Whether a CSV file has a header row."),
 )
@@ -30,7 +30,7 @@ _LAYOUT = (
 
 @command()
 @_file
-@taking(*_LAYOUT)
+@taking(*LAYOUT)
 @option("--explain", is_flag=True, help="Show on standard error what made each span. This prints raw text.")
 @option("--topic", default="", help="Use this input topic's policy.")
 @taking(*flags.TAGGING, flags.threshold, flags.secret_file)
@@ -43,7 +43,7 @@ def mask(file: Path, kind: str | None, header: bool, explain: bool, topic: str, 
         log.warning("without a secret, pseudonyms match in this run only; for lasting ones: %s", HOW_TO_MAKE_A_SECRET)
     masker = Masker.load(settings, topic)
     work = FileMasker(masker, file, Console(stderr=True) if explain else None)
-    work.print_as(_kind_of(file, kind, masker.policy.format), header)
+    work.print_as(kind_of(file, kind, masker.policy.format), header)
     masker.fields.warn_of_unmatched(str(file))
     sure, unsure, bad = (work.counts[name] for name in ("sure", "unsure", "bad"))
     log.info("%d masked, of which %d unsure with every doubtful word masked; %d bad", sure + unsure, unsure, bad)
@@ -62,17 +62,17 @@ def tag(file: Path, **chosen: Any) -> None:
 
 @command()
 @_file
-@taking(*_LAYOUT, flags.config)
+@taking(*LAYOUT, flags.config)
 def reveal(file: Path, kind: str | None, header: bool, **chosen: Any) -> None:
     """Print FILE, or standard input, with what `encrypt` masked restored. Exits 1 if a line was bad and left out."""
     settings = settings_from(chosen)
     work = FileRevealer(Cipher.of(settings), file, settings.limits.max_bytes)
     try:
-        work.print_as(_kind_of(file, kind, settings.format), header)
+        work.print_as(kind_of(file, kind, settings.format), header)
     finally:
         log_access("reveal", local_user(), values=work.counts["values"])
     sys.exit(1 if work.counts["bad"] else 0)
 
 
-def _kind_of(file: Path, named: str | None, otherwise: str) -> str:
+def kind_of(file: Path, named: str | None, otherwise: str) -> str:
     return _FORMATS.get(named or file.name.lower().removesuffix(".gz").rpartition(".")[2], otherwise)

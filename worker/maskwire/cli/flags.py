@@ -23,11 +23,12 @@ secret_file = option("--secret-file", help="A file with the secret, in place of 
 servers = option("--bootstrap-servers", help="Kafka's addresses, as host:port,host:port.")
 group = option("--group", help="The workers' consumer group. Workers in one group share the work.")
 output = option("--output", help="The topic of anonymized events.")
+value_format = option("--format", help="json (the default) or text, for values without a schema.")
 TAGGING = config, model, profile, device
 READING = (
     servers,
     option("--input", multiple=True, help="A topic of raw events. Repeat it for several."),
-    option("--format", help="json (the default) or text, for values without a schema."),
+    value_format,
     option("--registry-url", "registry__url", help="A Schema Registry, for Avro, Protobuf and JSON Schema."),
     *TAGGING,
     threshold,
@@ -38,7 +39,7 @@ WORKER = (
     output,
     option("--review", help="The topic for unsure events. It holds raw data."),
     option("--dead-letter", help="The topic for bad input. It holds raw data."),
-    option("--processes", type=int, help="How many processes tag. Default: 1 on a CPU, up to 6 on a GPU."),
+    option("--processes", type=int, help="How many processes tag. Default: 1 on a CPU, the cores less two on a GPU."),
     secret_file,
     option("--start", help="Where a new group begins: earliest (the default), latest or a time."),
     option("--instance", help="A lasting name of this worker, unique in its group."),

@@ -10,7 +10,6 @@ from typing import Any
 
 import orjson
 from click import IntRange, command, option
-from rich.console import Console
 
 from maskwire.cli import flags
 from maskwire.cli.flags import settings_from, taking
@@ -28,10 +27,8 @@ from maskwire.operations.status_page import show
 from maskwire.service.topics import check_names
 from maskwire.support.extras import needs_extra
 from maskwire.support.logs import log_to_standard_error
+from maskwire.support.terminal import plain_console
 from maskwire.support.textfiles import STANDARD_INPUT, numbered_lines
-
-# Wide enough that no name is folded in a pipe or a log.
-_WIDTH_OFF_A_TERMINAL = 1000
 
 
 @command()
@@ -70,7 +67,7 @@ def status(seconds: int, catch_up_minutes: int, as_json: bool, **chosen: Any) ->
     if as_json:
         print(orjson.dumps(found).decode())
     else:
-        show(found, _console())
+        show(found, plain_console())
 
 
 @command()
@@ -82,7 +79,7 @@ def inspect(sample: int, save: Path | None, **chosen: Any) -> None:
     settings = settings_from(chosen)
     if not settings.bootstrap_servers or not settings.input:
         raise SetupError("inspect needs --bootstrap-servers and --input")
-    inspect_topics(settings, sample, _console(), save)
+    inspect_topics(settings, sample, plain_console(), save)
 
 
 @command()
@@ -108,7 +105,3 @@ def stats(port: int, host: str, **chosen: Any) -> None:
     with needs_extra("faust", "maskwire stats"):
         from maskwire.stats.service import serve
     serve(settings, host, port)
-
-
-def _console() -> Console:
-    return Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else _WIDTH_OFF_A_TERMINAL)

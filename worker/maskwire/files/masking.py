@@ -1,7 +1,6 @@
 """`maskwire mask` and `maskwire tag`: the results of a file's events, on standard output."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
@@ -12,8 +11,8 @@ from maskwire.core.values import Event, Prose
 from maskwire.files.events import Line
 from maskwire.files.explain import explain
 from maskwire.files.printing import FilePrinter, print_line
-from maskwire.pipeline.conversations import OpenQuestions
 from maskwire.pipeline.formats.items import span_rows
+from maskwire.pipeline.in_order import InOrder
 from maskwire.pipeline.masker import Input, Masked, Masker, blaming_the_input
 
 log = logging.getLogger(__name__)
@@ -24,17 +23,10 @@ class FileMasker(FilePrinter[Masked]):
         super().__init__(path, masker.limits.max_bytes)
         self._masker = masker
         self._console = explain_on
-        self._questions = OpenQuestions(masker.policy.conversations.look_back)
+        self._in_order = InOrder(masker)
 
     def rewrite(self, inputs: list[Input]) -> list[Masked | BadInputError]:
-        """An event that turns out to follow a question is masked again, with it."""
-        results, questions = self._masker.mask(inputs), self._questions
-        turns = (result.turn if isinstance(result, Masked) else None for result in results)
-        asked = {index: found for index, turn in enumerate(turns) if (found := questions.take(questions.read_to, turn))}
-        again = self._masker.mask([replace(inputs[index], question=question) for index, question in asked.items()])
-        for index, result in zip(asked, again, strict=True):
-            results[index] = result
-        return results
+        return self._in_order.mask(inputs)
 
     def heading(self, columns: list[str]) -> dict[str, str]:
         """The first row may be data after all, so it is examined as an object's keys are."""

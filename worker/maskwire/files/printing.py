@@ -1,27 +1,24 @@
 """Reads a file's events, has a subclass rewrite them, and prints them in the form that they came in."""
 
 import logging
-import os
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
 from maskwire.codecs.json_values import dump_json
 from maskwire.codecs.protocol import Decoded
-from maskwire.core.errors import BadInputError, SetupError
+from maskwire.core.errors import BadInputError
 from maskwire.core.values import Event
 from maskwire.files.events import Line, json_events, text_lines
+from maskwire.files.reading import batches, open_pieces
 from maskwire.files.table import Table, csv_line
 from maskwire.pipeline.masker import Input
-from maskwire.support.terminal import progress_bar
-from maskwire.support.textfiles import STANDARD_INPUT, line_pieces, open_text
 
 log = logging.getLogger(__name__)
-_BATCH_RECORDS, _BATCH_CHARACTERS = 256, 200_000
 
 
 class Rewritten(Protocol):
@@ -65,7 +62,7 @@ class FilePrinter(ABC, Generic[Result]):
                 self._print_text()
 
     def _print_text(self) -> None:
-        with self._pieces() as pieces:
+        with open_pieces(self._path, self.max_bytes) as pieces:
             for _, result in self._results(text_lines(pieces)):
                 print_line(str(result.event.get("text", "")).encode(errors="replace"))
 
@@ -80,7 +77,7 @@ class FilePrinter(ABC, Generic[Result]):
                 print_line(b"]")
 
     def _print_csv(self, has_header: bool) -> None:
-        with self._pieces() as pieces:
+        with open_pieces(self._path, self.max_bytes) as pieces:
             table = Table(self._path, pieces, has_header, self.max_bytes)
             heading = self.heading(table.columns)
             if has_header and heading:
@@ -92,22 +89,14 @@ class FilePrinter(ABC, Generic[Result]):
                 print_line(csv_line(cells, originals).encode())
 
     @contextmanager
-    def _pieces(self) -> Iterator[Iterator[str]]:
-        with suppress(OSError, ValueError):
-            if self._path.is_file() and os.path.samestat(self._path.stat(), os.fstat(sys.stdout.fileno())):
-                raise SetupError(f"the output goes to {self._path}, which is the input; name another file")
-        with open_text(self._path) as file:
-            yield line_pieces(file, self.max_bytes)
-
-    @contextmanager
     def _json_events(self) -> Iterator[tuple[Iterator[Line], bool]]:
-        with self._pieces() as pieces:
+        with open_pieces(self._path, self.max_bytes) as pieces:
             lines, is_array = json_events(str(self._path), pieces, self.max_bytes)
             self._noun = "element" if is_array else "line"
             yield lines, is_array
 
     def _results(self, lines: Iterable[Line]) -> Iterator[tuple[Line, Result]]:
-        for batch in self._batches(lines):
+        for batch in batches(self._path, lines):
             results = iter(self.rewrite([line.input for line in batch if isinstance(line.input, Input)]))
             for line in batch:
                 result = next(results) if isinstance(line.input, Input) else line.input
@@ -118,22 +107,6 @@ class FilePrinter(ABC, Generic[Result]):
                 self.note(f"{self._noun} {line.number}", result)
                 yield line, result
             sys.stdout.buffer.flush()
-
-    def _batches(self, lines: Iterable[Line]) -> Iterator[list[Line]]:
-        """Shows progress through the file, unless the results go to the same terminal."""
-        typed = self._path == STANDARD_INPUT and sys.stdin.isatty()
-        size = self._path.stat().st_size if self._path.is_file() and self._path.suffix != ".gz" else None
-        with progress_bar("reading", size, wanted=not sys.stdout.isatty()) as advance:
-            batch: list[Line] = []
-            characters = 0
-            for line in lines:
-                batch.append(line)
-                characters += line.size
-                if typed or len(batch) == _BATCH_RECORDS or characters >= _BATCH_CHARACTERS:
-                    yield batch
-                    advance(characters)
-                    batch, characters = [], 0
-            yield batch
 
 
 def print_line(line: bytes, end: bytes = b"\n") -> None:

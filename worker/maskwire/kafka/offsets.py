@@ -94,11 +94,11 @@ class GroupOffsets:
             "deleted and made again"
         )
 
-    def has_committed(self, ends: Mapping[Partition, int]) -> bool:
-        """Says whether the group has committed these offsets or later ones, with their checkpoints."""
+    def left_before(self, ends: Mapping[Partition, int]) -> int:
+        """Gives how many offsets the group has yet to commit before these, and one for each missing checkpoint."""
         found = self.cluster.group_offsets(self.group, ends, timeout=2)
-        ours = {p: offset.offset for p, offset in found.items() if offset.metadata == self._metadata(p)}
-        return all(ours.get(partition, -1) >= end for partition, end in ends.items())
+        left = sum(max(0, end - (found[p].offset if p in found else self.starts.get(p, 0))) for p, end in ends.items())
+        return left + sum(p not in found or found[p].metadata != self._metadata(p) for p in ends)
 
     def to_commit(self, reached: Mapping[Partition, int]) -> tuple[list[Send], list[TopicPartition]]:
         """Gives the checkpoints to write and the offsets to commit. It does not block."""

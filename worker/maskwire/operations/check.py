@@ -13,6 +13,7 @@ from maskwire.operations.check_state import check_state
 from maskwire.operations.check_topics import check_topics
 from maskwire.operations.findings import Finding, Level
 from maskwire.pipeline.masker import Masker
+from maskwire.service.registration import Versions
 from maskwire.service.topics import check_names
 from maskwire.settings.loading import HOW_TO_MAKE_A_SECRET, SHORTEST_GOOD_SECRET, read_secret
 from maskwire.settings.model import Settings
@@ -98,3 +99,5 @@ def _model(settings: Settings) -> Iterator[Finding]:
     for topic in ("", *settings.topics):
         Masker(settings, tagger, b"", topic).detect(["Hi Maria, your parcel is on its way"])
     yield Finding(Level.OK, "model", f"{tagger.version} loads and tags on {tagger.device}")
+    if settings.input:
+        yield Finding(Level.OK, "policy", f"these settings give {Versions.of(settings, tagger.version)}")

@@ -10,7 +10,7 @@ from maskwire.kafka.clients import TIMEOUT, Clients
 from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.errors import Cause, cause_of
 from maskwire.operations.findings import Finding, Level, lacking, refused
-from maskwire.service.registration import fingerprints
+from maskwire.service.registration import fingerprints, name_and_versions
 from maskwire.settings.model import Settings
 
 
@@ -35,6 +35,15 @@ def check_groups(cluster: Cluster, settings: Settings) -> Iterator[Finding]:
         if name == settings.group:
             problems += _secrets(name, group.members)
         yield from problems or [Finding(Level.OK, "group", f"may join {name}; members now: {len(group.members)}")]
+        if name == settings.group:
+            yield from _versions(group.members)
+
+
+def _versions(members: Sequence[MemberDescription]) -> Iterator[Finding]:
+    workers = sorted(map(name_and_versions, (member.client_id for member in members)), key=lambda worker: worker[0])
+    yield from (Finding(Level.OK, "workers", f"{name} has {versions}") for name, versions in workers if versions)
+    if len({versions for _, versions in workers}) > 1:
+        yield Finding(Level.WARN, "workers", "they differ in model or policy. Finish the rollout, or roll it back")
 
 
 def _transactional_groups(settings: Settings) -> list[str]:

@@ -1,8 +1,7 @@
 """`maskwire inspect`: samples live topics, and prints what their fields hold."""
 
-import math
 from collections import Counter, defaultdict
-from contextlib import closing
+from collections.abc import Iterable
 from pathlib import Path
 
 import tomli_w
@@ -11,18 +10,17 @@ from rich.table import Table
 
 from maskwire.codecs.choose import codec_for
 from maskwire.core.errors import SetupError
-from maskwire.core.records import Partition, Topics
+from maskwire.core.records import Record
 from maskwire.kafka.clients import Clients
 from maskwire.kafka.cluster import Cluster
-from maskwire.kafka.reader import Reader
 from maskwire.operations.draft import draft_fields
+from maskwire.operations.sampling import newest_records
 from maskwire.operations.survey import Survey
 from maskwire.pipeline.masker import Masker
 from maskwire.settings.model import Settings
-from maskwire.support.terminal import printable, progress_bar
+from maskwire.support.terminal import printable
 
 _SECONDS_A_DAY = 86_400
-_BATCH_RECORDS = 256
 _DRAFT_HEADING = (
     "# A draft. A value that is not listed here is treated as before. Check that no category is a person.\n"
 )
@@ -33,15 +31,11 @@ def inspect_topics(settings: Settings, sample: int, console: Console, save: Path
     if save and save.exists():
         raise SetupError(f"{save} exists; name a new file for the draft")
     drafts = {}
-    clients = Clients.of(settings)
-    topics = Topics(Cluster(clients).describe(settings.input))
+    cluster = Cluster(Clients.of(settings))
     for name in settings.input:
-        if name not in topics.by_name:
-            raise SetupError(f"the input topic {name} does not exist on {settings.bootstrap_servers}")
         masker = Masker.load(settings, name)
         survey = Survey(masker, codec_for(masker.policy.format, settings.registry, name))
-        with closing(Reader(clients.reader())) as reader:
-            _report(name, survey, _sample(reader, topics.partitions([name]), sample, survey), console)
+        _report(name, survey, _sample(newest_records(cluster, name, sample), survey), console)
         drafts[name] = {"fields": draft_fields(survey)}
     draft = _DRAFT_HEADING + tomli_w.dumps({"topics": drafts} if len(drafts) > 1 else drafts[settings.input[0]])
     print(f"\n{draft}", end="")
@@ -49,18 +43,13 @@ def inspect_topics(settings: Settings, sample: int, console: Console, save: Path
         save.write_text(draft, "utf-8")
 
 
-def _sample(reader: Reader, partitions: list[Partition], size: int, survey: Survey) -> tuple[float, float]:
+def _sample(batches: Iterable[list[Record]], survey: Survey) -> tuple[float, float]:
     """Fills the survey. Returns the records a second, and the seconds that the sample spans."""
     times: defaultdict[int, list[int]] = defaultdict(list)
-    held = {partition: reader.bounds(partition) for partition in partitions}
-    share = size / max(1, sum(map(len, held.values())))
-    newest = {partition: offsets[-math.ceil(len(offsets) * share) :] for partition, offsets in held.items()}
-    with progress_bar("sampling", size) as advance:
-        for records in reader.read(newest, _BATCH_RECORDS):
-            survey.add(records)
-            advance(len(records))
-            for record in records:
-                times[record.partition].append(record.timestamp)
+    for records in batches:
+        survey.add(records)
+        for record in records:
+            times[record.partition].append(record.timestamp)
     spans = {partition: (max(stamps) - min(stamps)) / 1000 for partition, stamps in times.items()}
     rate = sum((len(times[partition]) - 1) / seconds for partition, seconds in spans.items() if seconds)
     return rate, max(spans.values(), default=0)

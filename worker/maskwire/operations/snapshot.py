@@ -15,6 +15,7 @@ from maskwire.kafka.clients import TIMEOUT, Clients
 from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.errors import Cause, cause_of
 from maskwire.kafka.reader import Reader
+from maskwire.service.registration import Versions, name_and_versions
 
 # Up to this many offsets of a partition are fetched, to tell records from markers and aborted records.
 _MOST_COUNTED = 1000
@@ -28,6 +29,7 @@ class Member:
     client_id: str
     host: str
     partitions: frozenset[Partition]
+    versions: Versions | None = None
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ def _members(admin: AdminClient, group: str) -> tuple[bool, list[Member]]:
     members = []
     for member in found.members:
         partitions = frozenset(Partition(p.topic, p.partition) for p in member.assignment.topic_partitions)
-        members.append(Member(member.member_id, member.client_id, member.host.lstrip("/"), partitions))
+        name, versions = name_and_versions(member.client_id)
+        members.append(Member(member.member_id, name, member.host.lstrip("/"), partitions, versions))
     return found.state not in _SETTLED, members
 
 

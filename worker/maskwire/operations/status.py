@@ -57,6 +57,8 @@ class WorkerStatus:
     lag: int
     processed_per_second: float
     at_full_speed: bool
+    model: str | None
+    policy: str | None
 
 
 @dataclass(frozen=True)
@@ -145,9 +147,8 @@ class _Sample:
         partitions = [partition for partition in member.partitions if partition in self._pairs]
         lag = sum(self._pairs[partition][1].lag for partition in partitions)
         at_full_speed = member in self._before.members and all(self._backlogs(self._moving(member)))
-        return WorkerStatus(
-            member.client_id, member.host, len(member.partitions), lag, self._rate(partitions), at_full_speed
-        )
+        figures = len(member.partitions), lag, self._rate(partitions), at_full_speed
+        return WorkerStatus(member.client_id, member.host, *figures, *(member.versions or (None, None)))
 
     def _state(self, partition: Partition, owner: Member | None) -> PartitionState:
         then, now = self._pairs[partition]

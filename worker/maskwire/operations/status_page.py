@@ -7,6 +7,7 @@ from maskwire.operations.status import GroupState, PartitionState, Status
 from maskwire.support.terminal import printable
 
 _MOST_NAMED = 6
+_MIXED = "A ROLLOUT IS UNFINISHED: the workers differ in model or policy. Finish it, or roll it back."
 
 
 def show(status: Status, console: Console) -> None:
@@ -16,6 +17,7 @@ def show(status: Status, console: Console) -> None:
     console.print(f"{status.state.upper().replace('-', ' ')}: {problem}", style=f"bold {colour}", soft_wrap=True)
     for line in (
         *([advice] if advice else []),
+        *([_MIXED] if len({(worker.model, worker.policy) for worker in status.workers}) > 1 else []),
         "",
         f"group      {status.group}, over {status.sample_seconds:.0f} s",
         f"lag        {'' if status.lag_is_exact else 'up to '}{status.lag:,}",
@@ -100,10 +102,11 @@ def _workers_needed(status: Status) -> str:
 
 
 def _workers(status: Status) -> Table:
-    table = _table(("worker", "host"), ("partitions", "lag", "processed"))
+    table = _table(("worker", "host", "model", "policy"), ("partitions", "lag", "processed"))
     for worker in status.workers:
         figures = str(worker.partitions), f"{worker.lag:,}", _rate(worker.processed_per_second)
-        table.add_row(printable(worker.client_id), worker.host, *figures)
+        names = worker.client_id, worker.host, worker.model or "?", worker.policy or "?"
+        table.add_row(*map(printable, names), *figures)
     return table
 
 

@@ -70,9 +70,11 @@ class Pipeline:
                 outcome = blaming_the_input(self._decide, topic, record, result)
                 outcomes[index] = outcome if isinstance(outcome, Outcome) else self._refuse(record, outcome)
                 outcomes[index].turn = result.turn if isinstance(result, Masked) else _unread_turn(record)
-            if topic.seen < _RECORDS_BEFORE_WARNING <= topic.seen + len(own):
+            # What is released or replayed is no sample of its topic.
+            fresh = sum(not (record.edits or record.replayed) for record in own.values())
+            if topic.seen < _RECORDS_BEFORE_WARNING <= topic.seen + fresh:
                 topic.masker.fields.warn_of_unmatched(name)
-            topic.seen += len(own)
+            topic.seen += fresh
         return [outcomes.get(i) or self._refuse(record, not_an_input(record)) for i, record in enumerate(records)]
 
     def turns(self, records: Sequence[Record]) -> list[Turn | None]:

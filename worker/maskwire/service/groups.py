@@ -50,6 +50,12 @@ def apply_start(offsets: GroupOffsets, settings: Settings, reader: Reader) -> No
         partitions, output = offsets.topics.partitions([name]), settings.output_for(name) or ""
         # In a group that has read a topic before, a partition without an offset was added since.
         if not offsets.is_new_to(partitions):
+            if "start" in settings.model_fields_set:
+                log.warning(
+                    "--start has no effect, since the group %s has read %s before and goes on where it was. "
+                    "To read from another point, use a new group, or reset this one's offsets",
+                    *(settings.group, name),
+                )
             continue
         if settings.start != "earliest":
             offsets.start_at(partitions, settings.start, reader)

@@ -47,7 +47,7 @@ class PipelinePool:
     """Threads may share it, and get a pipeline in turn."""
 
     def __init__(self, pipelines: Sequence[AnyPipeline], batching: Batching, timeout_seconds: float) -> None:
-        self.size = len(pipelines)
+        self.size, self.model = len(pipelines), pipelines[0].model
         self._batching = batching
         self._timeout = timeout_seconds
         self._updates: list[WordingUpdate] = []

@@ -5,7 +5,7 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
@@ -14,11 +14,13 @@ from maskwire.kafka.clients import secret_fingerprint
 from maskwire.kafka.cluster import Cluster
 from maskwire.kafka.delivery import deliver
 from maskwire.kafka.state import StateTopic
+from maskwire.pipeline.masker import policy_version
 from maskwire.policy.pseudonyms import Pseudonyms
 from maskwire.settings.model import Settings
 
 log = logging.getLogger(__name__)
 _WORKERS_CLIENT_ID = re.compile(r"maskwire-([0-9a-f]{8})-")
+_VERSIONS = re.compile(r"(.*)\.model\.(.*)\.policy\.(\w+)")
 _HARM = "so one person would get two pseudonyms"
 
 
@@ -120,6 +122,30 @@ def register(own: Registration, state: StateTopic, cluster: Cluster, stop: threa
 def client_id(secret: bytes, name: str) -> str:
     """Gives a worker's `client.id`, by which a group's members show whether they share one secret."""
     return f"maskwire-{secret_fingerprint(secret)}-{name}"
+
+
+class Versions(NamedTuple):
+    """A worker's model and policies. They end its `client.id` in the group, so that `status` and `check` see them."""
+
+    model: str
+    policy: str
+
+    @classmethod
+    def of(cls, settings: Settings, model: str) -> Self:
+        policies = dict.fromkeys(policy_version(settings.policy_for(name)) for name in sorted(settings.input))
+        return cls(re.sub(r"[^\w.-]", "_", model, flags=re.ASCII), "_".join(policies))
+
+    def after(self, name: str) -> str:
+        return f"{name}.model.{self.model}.policy.{self.policy}"
+
+    def __str__(self) -> str:
+        return f"model {self.model} and policy {self.policy}"
+
+
+def name_and_versions(client_id: str) -> tuple[str, Versions | None]:
+    """A worker of release 0.1.0, or one with a `kafka.client.id`, tells no versions."""
+    found = _VERSIONS.fullmatch(client_id)
+    return (found[1], Versions(found[2], found[3])) if found else (client_id, None)
 
 
 def fingerprints(client_ids: Iterable[str]) -> Counter[str]:

@@ -12,7 +12,7 @@ from maskwire.stream.handler import Observer
 log = logging.getLogger(__name__)
 BRAKE_WINDOW = 10_000
 _BRAKE_SHARE = 0.9
-_ROUTINE = ("copied", "unreviewed")
+_ROUTINE = ("copied", "unreviewed", "kept", "discarded")
 _SECONDS_BETWEEN_REPORTS = 30
 
 

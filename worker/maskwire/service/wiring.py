@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 from maskwire.core.records import Topics
 from maskwire.kafka.cluster import Cluster
@@ -14,6 +15,7 @@ from maskwire.review.queue.wording_feed import WordingFeed
 from maskwire.service.conversations import Conversations
 from maskwire.service.hold_cap import HoldCap
 from maskwire.service.pool import AnyPipeline, PipelinePool
+from maskwire.service.registration import Versions
 from maskwire.service.topic_watch import TopicWatch
 from maskwire.settings.model import Settings
 from maskwire.stream.commit import AtLeastOnce, Committer
@@ -58,10 +60,14 @@ class Wiring(ExitStack):
         feed.catch_up(self.topics.partitions([self.settings.wordings]))
         return feed
 
-    def loop(self, config: LoopConfig, offsets: GroupOffsets, transactional: bool = True) -> Loop:
+    def loop(
+        self, config: LoopConfig, offsets: GroupOffsets, transactional: bool = True, versions: Versions | None = None
+    ) -> Loop:
         """Blocks until transactions can begin, which aborts what a predecessor of the same name left open."""
         clients, written = self.cluster.clients, [self.topics[name] for name in self.settings.written]
-        member, fetcher = clients.member(offsets.group), clients.member(offsets.group)
+        named = {"client.id": versions.after(clients.properties["client.id"])} if versions else {}
+        own = replace(clients, properties={**clients.properties, **named, **self.settings.kafka})
+        member, fetcher = own.member(offsets.group), clients.member(offsets.group)
         committer: Committer
         if transactional and self.settings.delivery == "exactly-once":
             name = f"{offsets.group}-{self.settings.instance or uuid.uuid4().hex}"

@@ -2,12 +2,14 @@
 
 import gc
 import logging
+import os
 import socket
 from contextlib import closing, suppress
 from functools import partial
 from importlib.metadata import version
 
 from maskwire.core.errors import SetupError, UnavailableError
+from maskwire.core.records import Route
 from maskwire.detect.taggers.devices import choose_device
 from maskwire.detect.taggers.loading import load_tagger
 from maskwire.kafka.clients import Clients
@@ -23,9 +25,10 @@ from maskwire.service.groups import apply_start, fix_starts, groups_of
 from maskwire.service.metrics import InputObserver, VerdictObserver
 from maskwire.service.probes import Probes
 from maskwire.service.processes import open_pipelines, process_count
-from maskwire.service.registration import Registration, client_id, register, registrations
+from maskwire.service.registration import Registration, Versions, client_id, register, registrations
 from maskwire.service.tally import Tally
 from maskwire.service.topics import prepare_topics
+from maskwire.service.until import Until
 from maskwire.service.wiring import Wiring
 from maskwire.settings.loading import any_secret, lasting_secret
 from maskwire.settings.model import Settings
@@ -44,7 +47,7 @@ def run_worker(settings: Settings, stop: Stop) -> None:
     own = Registration.of(settings, secret)
     with probes.served(), stop.expected():
         log_to_standard_error(settings.log_format)
-        clients = Clients.of(settings, client_id(secret, settings.instance or socket.gethostname()))
+        clients = Clients.of(settings, client_id(secret, settings.instance or f"{socket.gethostname()}-{os.getpid()}"))
         cluster = until_stopped(lambda: Cluster(clients), stop)
         topics = until_stopped(lambda: prepare_topics(cluster, settings, settings.state), stop)
         with open_pipelines(settings, process_count(settings.processes, device), secret, topics) as pipelines:
@@ -69,8 +72,11 @@ def work(wiring: Wiring, probes: Probes, own: Registration | None = None) -> Tal
             patiently(lambda: fix_starts(groups, settings, reader, stop), stop)
         observer = InputObserver(probes.metrics, tally)
         handler = patiently(lambda: wiring.input_handler(state), stop)
-        config = LoopConfig(settings.input, handler, settings.batch, observer, pool.size, poll_seconds=0.01)
-        loop = wiring.loop(config, groups.input)
+        partitions, point = wiring.topics.partitions(settings.input), settings.until
+        until = patiently(lambda: Until(point, partitions, wiring.reader()), stop) if point else None
+        delay = until.delay if until else None
+        config = LoopConfig(settings.input, handler, settings.batch, observer, pool.size, 0.01, delay)
+        loop = wiring.loop(config, groups.input, versions=Versions.of(settings, pool.model))
         # What has been loaded so far lasts, and need not be searched for cycles again and again.
         gc.freeze()
         with alongside(
@@ -80,10 +86,15 @@ def work(wiring: Wiring, probes: Probes, own: Registration | None = None) -> Tal
             partial(_watch_topics, wiring, state, own),
             partial(feed.follow, stop),
             partial(pool.watch, stop),
+            partial(until.wait, groups.input, stop) if until else stop.wait,
         ):
             log.info("ready: group %s reads %s", settings.group, ", ".join(settings.input))
             probes.ready = lambda: not stop.is_set()
             loop.run()
+        if until and not until.is_reached:
+            log.warning("stopped before the point of --until; run it again for the rest")
+        elif until and tally.routes[Route.HELD]:
+            log.warning("held events are released or expire only while a worker runs")
     return tally
 
 
@@ -98,7 +109,9 @@ def dry_run(settings: Settings, stop: Stop) -> Tally:
         handler = wiring.input_handler(state)
         offsets = groups_of(settings, cluster, state, topics).input
         apply_start(offsets, settings, reader)
-        ranges = {p: range(offsets.position(p), reader.bounds(p).stop) for p in topics.partitions(settings.input)}
+        partitions = topics.partitions(settings.input)
+        ends = Until(settings.until or "latest", partitions, reader).ends or Until("latest", partitions, reader).ends
+        ranges = {partition: range(offsets.position(partition), end) for partition, end in (ends or {}).items()}
         for records in reader.read(ranges, settings.batch.max_records):
             tally.add(list(zip(records, handle_patiently(handler, records, stop), strict=True)))
     pipeline.warn_of_unmatched_paths()

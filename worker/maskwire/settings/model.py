@@ -4,7 +4,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from maskwire.core.labels import CLASSES
 from maskwire.settings.policy import Names, Policy
@@ -75,6 +84,7 @@ class Settings(Policy):
     dead_letter: str | None = None
     instance: str | None = None
     start: Literal["earliest", "latest"] | datetime = "earliest"
+    until: Literal["latest"] | datetime | None = None
     skip_lost_offsets: bool = False
     create_topics: bool = False
     raw_retention_days: PositiveInt = 7
@@ -150,16 +160,15 @@ class Settings(Policy):
             topics[topic] = merged if isinstance(own, dict) else own
         return values | {"topics": topics}
 
-    @field_validator("start", mode="wrap")
+    @field_validator("start", "until", mode="wrap")
     @classmethod
-    def _start(cls, value: Any, validate: Any) -> Any:
+    def _point(cls, value: Any, validate: Any, info: ValidationInfo) -> Any:
         try:
-            start = validate(value)
+            point = validate(value)
         except ValueError:
-            raise ValueError(
-                "use earliest, latest, a time such as 2026-03-01T09:00:00Z, or epoch milliseconds"
-            ) from None
-        return start.replace(tzinfo=UTC) if isinstance(start, datetime) and not start.tzinfo else start
+            words = "earliest, latest" if info.field_name == "start" else "latest"
+            raise ValueError(f"use {words}, a time such as 2026-03-01T09:00:00Z, or epoch milliseconds") from None
+        return point.replace(tzinfo=UTC) if isinstance(point, datetime) and not point.tzinfo else point
 
     @model_validator(mode="after")
     def _registry_is_known(self) -> Self:

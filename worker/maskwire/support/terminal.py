@@ -5,6 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from rich.console import Console
+
+# Wide enough that no name is folded in a pipe or a log.
+_WIDTH_OFF_A_TERMINAL = 1000
+
 
 @contextmanager
 def progress_bar(description: str, total: float | None, wanted: bool = True) -> Iterator[Callable[[float], None]]:
@@ -12,11 +17,15 @@ def progress_bar(description: str, total: float | None, wanted: bool = True) -> 
     if not (wanted and sys.stderr.isatty()):
         yield lambda _: None
         return
-    from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
         yield partial(progress.advance, progress.add_task(description, total=total))
+
+
+def plain_console() -> Console:
+    """Gives standard output, on which text is printed as it is."""
+    return Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else _WIDTH_OFF_A_TERMINAL)
 
 
 def printable(text: str) -> str:

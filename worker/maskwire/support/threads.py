@@ -1,6 +1,7 @@
 """Work beside the main loop, and how it is told to stop."""
 
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -87,8 +88,14 @@ def alongside(stop: Stop, *jobs: Callable[[], object]) -> Iterator[None]:
         raise failures[0]
 
 
+def stop_signals() -> list[signal.Signals]:
+    """Under nohup, SIGHUP is meant to be ignored. Windows has none."""
+    hangs_up = sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+    return [signal.SIGTERM, signal.SIGINT, *([signal.SIGHUP] if hangs_up else [])]
+
+
 def stop_on_signal() -> Stop:
-    """Gives a `Stop` that SIGTERM and Ctrl-C set. A second Ctrl-C ends the process at once."""
+    """Gives a `Stop` that SIGTERM, SIGHUP and Ctrl-C set. A second Ctrl-C ends the process at once."""
     stop = Stop()
 
     def request_stop(number: int, _: object) -> None:
@@ -97,6 +104,6 @@ def stop_on_signal() -> Stop:
         if number == signal.SIGINT:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    for number in (signal.SIGTERM, signal.SIGINT):
+    for number in stop_signals():
         signal.signal(number, request_stop)
     return stop

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from maskwire.core.edits import ReviewEdits
 from maskwire.core.errors import BadInputError
-from maskwire.core.records import Outcome, Question, Record, Route, Send, Topic
+from maskwire.core.records import Headers, Outcome, Question, Record, Route, Send, Topic
 from maskwire.pipeline.formats.headers import PREFIX, origin_headers, own_header, own_headers, parse_source
 
 _LOST_EDITS = "lost"
+_ALL_PARTS = "key,value,headers"
 
 
 def dead_letter(record: Record, error: BadInputError, topic: Topic) -> Outcome:
@@ -21,11 +22,30 @@ def dead_letter(record: Record, error: BadInputError, topic: Topic) -> Outcome:
 
 def omitted_letter(record: Record, error: BadInputError, topic: Topic) -> Outcome:
     """Sends a letter that says where the record lies, without its key, value and headers."""
-    headers = _headers(record, error) + own_headers(omitted="key,value,headers")
+    headers = _headers(record, error) + own_headers(omitted=_ALL_PARTS)
     send = Send(topic, None, b"", headers, topic.partition_for(None, record))
     if record.edits and not send.fits():
         return omitted_letter(replace(record, edits=None, needs_review=True), error, topic)
     return Outcome(Route.DEAD_LETTER, [send], error.reason)
+
+
+def pointer_to(letter: Record, headers: Headers, topic: Topic) -> Send:
+    """Gives a letter for the same event with the `maskwire.*` ones of these headers, and no second raw copy.
+
+    It names the letter that holds the raw record, if one does.
+    """
+    holder = own_header(letter, "letter") if own_header(letter, "omitted") else f"{letter.partition}:{letter.offset}"
+    marks = own_headers(omitted=_ALL_PARTS) + (own_headers(letter=holder) if holder else [])
+    own = {name: value for name, value in headers if name.startswith(PREFIX)} | dict(marks)
+    return Send(topic, None, b"", list(own.items()), letter.partition)
+
+
+def holder_of(letter: Record) -> tuple[str, int, int] | None:
+    """Gives where the letter lies that this one points to."""
+    try:
+        return parse_source(f"{letter.topic}:{own_header(letter, 'letter')}")
+    except ValueError:
+        return None
 
 
 def read_letter(letter: Record) -> Record | None:
