@@ -288,13 +288,13 @@ def test_a_group_that_changes_says_so_and_keeps_the_reviewers_slots(stage, page)
     template = "your {}table is ready by the window, just show code {}"
     hold(stage, page, *(template.format("", code) for code in (482913, 771204, 90355)))
     open_group(page)
-    page.locator("#wording .word", has_text="window").click()
+    page.locator("#wording .word", has_text="ready").click()
     stage.produce({"text": template.format("other ", 5120)})
     expect(page.locator("#group-gone")).to_be_visible()
     expect(page.get_by_role("button", name="Approve wording")).to_be_disabled()
     press(page, "j")
     expect(page.locator("#group-facts")).to_contain_text("4 messages")
-    expect(page.locator("#wording [data-label]", has_text="window")).to_be_visible()
+    expect(page.locator("#wording [data-label]", has_text="ready")).to_be_visible()
 
 
 def test_an_open_group_that_is_settled_says_so(stage, service, page):
