@@ -9,8 +9,13 @@ import pytest
 
 from maskwire.core.spans import merge
 from maskwire.detect import rules
+from maskwire.detect.normalize import Normalized
 from maskwire.detect.rules import find_by_rules
-from maskwire.detect.rules.rule import Rule
+from maskwire.detect.rules.rule import Hints, Rule, outline_of
+from maskwire.support.resources import MODELS
+from maskwire.training.generator.dice import Dice
+from maskwire.training.generator.lists import Lists
+from maskwire.training.generator.messages import Generator, read_wordings
 
 CASES = """
 write to «EMAIL:o'brien+news@mail.example.co.uk».
@@ -139,3 +144,14 @@ def test_no_pattern_can_scan_far_and_then_fail():
 @pytest.mark.parametrize("pattern", [r"\w+@", r"\w++@", r"(a+)+", r"(?:a*+|b)c", r"(?=a*+)b", r"a*+\b"])
 def test_that_check_knows_a_slow_pattern(pattern):
     assert not is_linear(_parser.parse(pattern))
+
+
+def test_a_hint_never_keeps_a_rule_from_what_it_would_find():
+    generator, dice = Generator(Dice(0), Lists()), Dice(1)
+    wordings = [w for folder in sorted((MODELS / "wordings").glob("??")) for w in read_wordings(folder, folder.name)]
+    texts = [Normalized(generator.fill(wording).text).text for wording in dice.sample(wordings, 3000)]
+    texts += [re.sub("«[A-Z]+:|»", "", case) for case in CASES]
+    hints = Hints(rule.hint for rule in rules.RULES)
+    for text in (*texts, *map(str.upper, texts[::5])):
+        matched = hints.matched(outline_of(text))
+        assert [rule.name for rule in rules.RULES if rule.hint not in matched and any(rule.find(text))] == [], text

@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 
 from helpers import FIXTURES, environment, maskwire
+from maskwire.core.labels import LABELS
 from maskwire.detect.classifier import classifier
+from maskwire.detect.replies import may_ask
 from maskwire.detect.taggers.folder import shipped_model
+from maskwire.support.resources import MODELS
 from maskwire.training.classifiers.samples import field_samples, question_samples
 
 
@@ -36,3 +39,13 @@ def test_events_of_further_providers_leak_nothing_and_mostly_keep_what_they_shou
     pairs = list(zip(cases, events, strict=True))
     assert [gone for case, event in pairs for gone in case["gone"] if gone.lower() in event.lower()] == []
     assert sum(all(kept in event for kept in case["kept"]) for case, event in pairs) >= 0.85 * len(cases)
+
+
+def test_the_cheap_look_at_a_sentence_lets_nearly_all_requests_through():
+    lines = [
+        line.partition(": ") for path in (MODELS / "turns").glob("*.txt") for line in path.read_text().splitlines()
+    ]
+    asking = [sentences for kind, _, sentences in lines if kind in LABELS]
+    requests = [sentence.rstrip("?؟: ") for sentences in asking for sentence in sentences.split(" | ")]
+    assert len(requests) > 3000
+    assert sum(map(may_ask, requests)) > 0.99 * len(requests)

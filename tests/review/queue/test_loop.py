@@ -72,7 +72,8 @@ def test_the_first_verdict_wins_across_clicks_instances_and_restarts(stage, tmp_
         done = maskwire("review", "export", tmp_path / f"{layout}.jsonl", "--as", layout, *stage.flags()[1:])
         assert done.returncode == 0, done.stderr
         examples = {example.id: example for example in read_corpus(tmp_path / f"{layout}.jsonl")}
-        assert len(examples) == len(output)
+        # The others were approved with all of their unreadable text masked, which teaches nothing.
+        assert len(examples) == 1
         assert examples[f"{corrected['source']}:0"].spans == ((14, 18, "PERSON"),)
 
 

@@ -32,7 +32,7 @@ from maskwire.policy.wordings import WordingUpdate
 from maskwire.service.pool import AnyPipeline
 from maskwire.settings.model import Settings
 from maskwire.support.logs import log_to_standard_error
-from maskwire.support.threads import in_background
+from maskwire.support.threads import in_background, stop_signals
 
 log = logging.getLogger(__name__)
 _MOST_BY_DEFAULT = 14
@@ -138,7 +138,7 @@ class _Remote(_Process):
 
 def _set_up(log_format: str) -> None:
     # A signal to the whole process group must not cut the last batch short. This process ends when the worker does.
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in stop_signals():
         signal.signal(number, signal.SIG_IGN)
     if parent := multiprocessing.parent_process():
         in_background(parent.join).add_done_callback(lambda _: os._exit(0))

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, StrictBool, StrictInt, ValidationError
 
 from maskwire.core.spans import Span, coverage, merge
+from maskwire.detect.risk import UNREADABLE
 from maskwire.pipeline.formats.items import Item, ItemField
 from maskwire.pipeline.formats.verdicts import Change, Verdict
 
@@ -45,8 +46,10 @@ def verdict_from(body: Any, item: Item, by: str, labels: Collection[str]) -> Ver
     elif request.action != "drop":
         for index, field in enumerate(item.fields):
             change = changes.get(index, Change(index=index))
-            if change.slots is None and field.doubtful:
-                changes[index] = Change(index=index, spans=change.spans, slots=[span[:3] for span in field.doubtful])
+            # Whoever gives a text's spans has read it, though the model could not.
+            doubts = [span[:3] for span in field.doubtful if span[2] != UNREADABLE or change.spans is None]
+            if change.slots is None and doubts:
+                changes[index] = Change(index=index, spans=change.spans, slots=doubts)
     verdict = Verdict.on(item, request.action, by, list(changes.values()), leak)
     return verdict.model_copy(update={"id": request.id}) if request.id else verdict
 
