@@ -1,6 +1,7 @@
 """`maskwire evaluate`, `calibrate` and `train`."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ from maskwire.settings.model import Settings
 from maskwire.settings.toml import validate
 from maskwire.support.extras import needs_extra
 
+log = logging.getLogger(__name__)
 Repeated = tuple[str, ...]
 _REVIEW_BUDGET = 0.02
 _label_map = option("--map", "labels", multiple=True, help="THEIRS=OURS, for a label in the data. Repeatable.")
@@ -125,6 +127,7 @@ def calibrate(
 @taking(_label_map, flags.device)
 def train(recipe: str, output: Path, weights: Repeated, without: Repeated, labels: Repeated, **given: Any) -> None:
     """Train a model by a RECIPE: a TOML file, or finetune, bilstm-crf, bert... The same command resumes."""
+    from maskwire.training.progress import plan
     from maskwire.training.recipe import Recipe, load_recipe
 
     chosen = load_recipe(recipe)
@@ -143,6 +146,7 @@ def train(recipe: str, output: Path, weights: Repeated, without: Repeated, label
     files = {name: given[name] for name in ("validation", "unlabelled")}
     _protect(output, Path(chosen.start_from))
     _protect(Path(f"{output.resolve()}.checkpoints"), given["data"], *files.values())
+    log.info("plan: %s", ", ".join(plan(chosen)))
     where = choose_device(validate(Settings, {"device": given["device"] or "auto"}).device)
     with needs_extra("flair", "training"):
         from maskwire.training.train import train as run_recipe

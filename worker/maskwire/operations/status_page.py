@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from maskwire.operations.status import GroupState, PartitionState, Status
-from maskwire.support.terminal import printable
+from maskwire.support.terminal import duration, printable
 
 _MOST_NAMED = 6
 _MIXED = "A ROLLOUT IS UNFINISHED: the workers differ in model or policy. Finish it, or roll it back."
@@ -87,7 +87,7 @@ def _scaling_advice(status: Status) -> str:
 def _time_to_catch_up(status: Status) -> str:
     if status.seconds_to_catch_up is None:
         return "not as things are" if status.lag else "nothing to read"
-    return f"in about {_duration(status.seconds_to_catch_up)}" if status.seconds_to_catch_up else "caught up"
+    return f"in about {duration(status.seconds_to_catch_up)}" if status.seconds_to_catch_up else "caught up"
 
 
 def _workers_needed(status: Status) -> str:
@@ -96,7 +96,7 @@ def _workers_needed(status: Status) -> str:
         busy = status.processed_per_second or status.lag
         reason = "none ran at full speed throughout" if busy and status.workers else "the group is idle"
         return f"cannot tell how many are needed, since {reason}; at most {most} can work"
-    goal = f"to catch up within {_duration(capacity.catch_up_within_seconds)}"
+    goal = f"to catch up within {duration(capacity.catch_up_within_seconds)}"
     needed = f"{capacity.workers_wanted} needed {goal}, {capacity.workers_to_keep_up} to keep up"
     return f"{needed}, at {_rate(capacity.per_worker_per_second)} each; at most {most} can work"
 
@@ -133,9 +133,3 @@ def _named(status: Status, *states: PartitionState) -> str:
 
 def _rate(per_second: float) -> str:
     return f"{per_second:.1f}/s" if 0 < per_second < 10 else f"{per_second:,.0f}/s"
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"

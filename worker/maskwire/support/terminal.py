@@ -31,3 +31,10 @@ def plain_console() -> Console:
 def printable(text: str) -> str:
     """Gives the text with a dot for each control character, so that it cannot steer the terminal."""
     return "".join(character if character.isprintable() else "·" for character in text)
+
+
+def duration(seconds: float) -> str:
+    """Gives a length of time in round seconds, minutes or hours."""
+    if seconds < 120:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"

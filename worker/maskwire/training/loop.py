@@ -1,4 +1,4 @@
-"""The training loop: seeded, with a progress bar, and able to resume."""
+"""The training loop: seeded, and able to resume."""
 
 import logging
 import math
@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
-from maskwire.support.terminal import progress_bar
+from maskwire.training.progress import progress
 
 log = logging.getLogger(__name__)
 B = TypeVar("B")
@@ -48,8 +48,7 @@ def fit(stage: Stage[B], seed: int, checkpoints: Path, fingerprint: str) -> None
     first = _resume(stage, path)
     saved = time.monotonic()
     stage.network.train()
-    with progress_bar(f"training {stage.name}", rounds) as advance:
-        advance(first)
+    with progress(f"training {stage.name}", rounds, first) as advance:
         for index in range(first, rounds):
             torch.manual_seed(seed * 1_000_003 + index)
             batches = list(stage.batches(index, per_round))

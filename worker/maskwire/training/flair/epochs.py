@@ -17,10 +17,10 @@ from flair.embeddings import TransformerWordEmbeddings
 from maskwire.core.errors import SetupError
 from maskwire.detect.taggers.flair_parts import RecipeTagger
 from maskwire.evaluation.conlleval import score
-from maskwire.support.terminal import progress_bar
 from maskwire.training.flair.network import predict, summed_loss
 from maskwire.training.flair.passages import Passage
 from maskwire.training.loop import in_bfloat16
+from maskwire.training.progress import progress
 from maskwire.training.recipe import FlairNetwork
 
 log = logging.getLogger(__name__)
@@ -107,8 +107,7 @@ class Trainer:
         history, epoch = self._history, len(self._history.scores)
         dice = random.Random(f"{self._seed} {epoch}")
         batches = _batches(self._passages(epoch), self._settings.batch_size, dice, _length_for(self._tagger))
-        with progress_bar(f"epoch {epoch + 1}", len(batches)) as advance:
-            advance(history.step)
+        with progress(f"epoch {epoch + 1}", len(batches), history.step) as advance:
             for batch in batches[history.step :]:
                 torch.manual_seed(random.Random(f"{self._seed} {epoch} {history.step}").getrandbits(32))
                 share = self._share_of_rate(epoch + (history.step + 0.5) / len(batches))
