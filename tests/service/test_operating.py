@@ -58,7 +58,7 @@ def test_metrics_and_json_logs_tell_what_happened_and_quote_nothing(stage):
 
 def test_health_fails_while_the_tagger_hangs():
     released = threading.Event()
-    hanging = SimpleNamespace(process=lambda _: released.wait() and [], update_wordings=len)
+    hanging = SimpleNamespace(process=lambda _: released.wait() and [], update_wordings=len, model="hanging")
     probes = Probes(Settings(tagger=TaggerSettings(timeout_seconds=0.02)))
     probes.pool = PipelinePool([hanging], Batching(), 0.02)
     assert [probes.answer(path)[0] for path in ("/healthz", "/readyz", "/other")] == [200, 503, 404]

@@ -12,7 +12,7 @@ from maskwire.support.threads import in_background
 
 def test_a_hung_tagger_meets_its_deadline():
     released = threading.Event()
-    hanging = SimpleNamespace(process=lambda _: released.wait(30) and [], update_wordings=len)
+    hanging = SimpleNamespace(process=lambda _: released.wait(30) and [], update_wordings=len, model="hanging")
     pool = PipelinePool([hanging], Batching(), 0.01)
     in_background(lambda: pool.process([record({}, offset=7)]))
     with pytest.raises(WorkerError, match=r"timeout_seconds.*in:0:7"):
