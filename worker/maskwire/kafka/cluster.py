@@ -29,6 +29,10 @@ Answer = TypeVar("Answer")
 _SECONDS_A_TRY = 1.0
 
 
+class ConfigRefusedError(SetupError):
+    """The brokers do not allow a topic with these settings."""
+
+
 class Cluster:
     """Its methods block until the brokers answer, and raise the `failure` of an error. Threads may share it."""
 
@@ -90,7 +94,9 @@ class Cluster:
             log.info("created %s with %d partitions and %s", name, partitions, config)
         except KafkaException as error:
             if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                raise SetupError(f"cannot create {name}: {error.args[0].str()}") from None
+                refused = error.args[0].code() in (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG)
+                kind = ConfigRefusedError if refused else SetupError
+                raise kind(f"cannot create {name}: {error.args[0].str()}") from None
         _once_known(name, lambda: self.metadata([name]).get(name))
 
     def grow(self, name: str, partitions: int) -> None:

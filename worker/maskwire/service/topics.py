@@ -8,7 +8,7 @@ from dataclasses import replace
 from maskwire.core.errors import SetupError
 from maskwire.core.records import Topic, Topics
 from maskwire.kafka import state as state_topic
-from maskwire.kafka.cluster import Cluster
+from maskwire.kafka.cluster import Cluster, ConfigRefusedError
 from maskwire.review.queue.expiry import expiry_age_ms
 from maskwire.settings.model import Settings
 
@@ -133,15 +133,26 @@ def _review_companions(cluster: Cluster, settings: Settings, review: Topic, stat
 def _create_like_input(cluster: Cluster, settings: Settings, name: str, found: dict[str, Topic]) -> Topic:
     sources = [source for source in settings.input if settings.output_for(source) == name] or settings.input
     model = max((found[source] for source in sources), key=lambda topic: topic.partitions)
-    limit = max(found[source].max_bytes for source in sources)
-    config = {"max.message.bytes": str(limit)}
+    limit = wanted = max(found[source].max_bytes for source in sources)
+    config = {}
     if name in (settings.review, settings.dead_letter):
-        config["max.message.bytes"] = str(max(limit, min(_REVIEW_GROWTH * limit, _LARGEST_CREATED)))
+        wanted = max(limit, min(_REVIEW_GROWTH * limit, _LARGEST_CREATED))
         config["retention.ms"] = str(settings.raw_retention_days * _MILLISECONDS_A_DAY)
         # Retention deletes whole segments, which by default stay open for a week.
         config["segment.ms"] = str(_MILLISECONDS_A_DAY)
         config["cleanup.policy"] = "delete"
     elif all(found[s].compacted and settings.policy_for(s).keys.action != "drop" for s in sources):
         config["cleanup.policy"] = cluster.config(model.name)["cleanup.policy"]
-    cluster.create(name, model.partitions, cluster.replicas(model.name), config)
+    size, replicas = wanted, cluster.replicas(model.name)
+    while True:
+        try:
+            cluster.create(name, model.partitions, replicas, config | {"max.message.bytes": str(size)})
+            break
+        except ConfigRefusedError:
+            if size == limit:
+                raise
+            # No request tells a cluster's cap, so this tries each lower power of two, and last the input's limit.
+            size = max(limit, 2 ** ((size - 1).bit_length() - 1))
+    if size < wanted:
+        log.info("the brokers refused a max.message.bytes of %d for %s, and took %d", wanted, name, size)
     return cluster.topic(name)
