@@ -97,6 +97,8 @@ def test_the_review_page_with_a_file_of_tokens_beside_gpu_workers(secrets, tmp_p
     assert "nvidia.com/gpu" not in str(pod_of(objects, REVIEW))
     assert "reviewers" not in str(pod_of(objects, WORKER))
     assert pod_of(objects, WORKER)["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] == 1
+    [worker] = pod_of(objects, WORKER)["containers"]
+    assert f"--processes={worker['resources']['requests']['cpu'] - 2}" in worker["args"]
 
 
 @pytest.mark.parametrize(("workload", "port_flag"), [(WORKER, "--http-port"), (REVIEW, "--port")])
@@ -132,7 +134,7 @@ def test_keda_scales_on_each_input_up_to_the_partitions(secrets):
     assert scaled["maxReplicaCount"] == 6
     assert [trigger["metadata"]["topic"] for trigger in scaled["triggers"]] == ["sms", "chat"]
     for trigger in scaled["triggers"]:
-        expected = {"lagThreshold": "1000000", "activationLagThreshold": "6", "sasl": "scram_sha512", "tls": "enable"}
+        expected = {"lagThreshold": "1000000", "activationLagThreshold": "0", "sasl": "scram_sha512", "tls": "enable"}
         assert trigger["metadata"].items() >= expected.items()
         references = objects["TriggerAuthentication", trigger["authenticationRef"]["name"]]["spec"]["secretTargetRef"]
         given = {reference["parameter"] for reference in references if reference["key"] in secrets[reference["name"]]}

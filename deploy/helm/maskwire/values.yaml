@@ -49,9 +49,9 @@ gpu:
   enabled: false
   resource: nvidia.com/gpu
   runtimeClassName: ""
-  processes: 3            # tagging processes that share a worker's GPU; each needs a core, and Kafka one more
+  processes: 3            # they feed one more process, which owns the GPU; with Kafka's, that is processes + 2 cores
   resources:              # in place of worker.resources
-    requests: {cpu: 4, memory: 8Gi}
+    requests: {cpu: 5, memory: 8Gi}
     limits: {memory: 12Gi}
 
 autoscaling:              # needs KEDA

@@ -35,8 +35,8 @@ spec:
         topic: {{ quote . }}
         offsetResetPolicy: earliest
         lagThreshold: {{ int $scaling.lagPerReplica | quote }}
-        # A transaction's marker can leave a lag of 1 in each partition, which is no work.
-        activationLagThreshold: {{ int $scaling.partitions | quote }}
+        # Workers commit past transaction markers, so any lag is worth a worker.
+        activationLagThreshold: "0"
         {{- if $kafka.tls.enabled }}
         tls: enable
         {{- end }}
