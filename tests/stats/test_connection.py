@@ -96,3 +96,8 @@ def test_what_cannot_be_honoured_is_refused_by_name(kafka, named):
     with pytest.raises(SetupError, match=named) as refusal:
         for_aiokafka(kafka)
     assert "hush" not in str(refusal.value)
+
+
+def test_amazons_iam_login_is_refused_by_name():
+    with pytest.raises(SetupError, match="maskwire stats cannot use Amazon MSK's IAM login"):
+        connection_settings(Settings(bootstrap_servers="broker:9098", msk_region="eu-west-1"))

@@ -13,6 +13,7 @@ from confluent_kafka.admin import AdminClient
 
 from maskwire.core.errors import SetupError
 from maskwire.core.records import Topic
+from maskwire.kafka.msk import tokens_for
 from maskwire.settings.model import Settings
 
 log = logging.getLogger(__name__)
@@ -39,17 +40,23 @@ _RESERVED = {
 
 @dataclass(frozen=True)
 class Clients:
-    """Makes the clients of one cluster. Its methods do not block, and raise SetupError for a wrong property."""
+    """Makes the clients of one cluster. Its methods raise SetupError for a wrong property.
+
+    They block only with an `msk_region`, until the client has a token, and raise SetupError if none can be had.
+    """
 
     bootstrap_servers: str
     properties: Mapping[str, str] = field(default_factory=dict, repr=False)
     # Readers join no group, but the client needs the name of one that this login may describe.
     reader_group: str = "maskwire-reader"
+    msk_region: str | None = None
 
     @classmethod
     def of(cls, settings: Settings, client_id: str = "maskwire") -> Self:
         properties = {"client.id": client_id} | settings.kafka
-        return cls(settings.bootstrap_servers or "", properties, settings.group or cls.reader_group)
+        return cls(
+            settings.bootstrap_servers or "", properties, settings.group or cls.reader_group, settings.msk_region
+        )
 
     @property
     def transaction_seconds(self) -> float:
@@ -109,6 +116,8 @@ class Clients:
             for reason, names in _RESERVED.items():
                 if name.removeprefix("topic.") in names.split():
                     raise SetupError(f"kafka.{name} cannot be set: {reason}")
+        if self.msk_region:
+            fixed = fixed | {"oauth_cb": tokens_for(self.msk_region).current}
         quiet = {} if "debug" in self.properties else {"log_level": 0}
         try:
             return kind({"bootstrap.servers": self.bootstrap_servers, **quiet, **defaults, **self.properties, **fixed})

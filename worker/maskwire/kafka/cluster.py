@@ -47,7 +47,7 @@ class Cluster:
         while wait and (error := self.admin.describe_cluster(request_timeout=_SECONDS_A_TRY).exception()):
             self.admin.poll(0)
             causes = [cause for cause in errors if cause.code() != KafkaError._ALL_BROKERS_DOWN] or [error.args[0]]
-            _give_up_if_hopeless(f"Kafka at {clients.bootstrap_servers}", causes, time.monotonic() > deadline)
+            _give_up_if_hopeless(clients, causes, time.monotonic() > deadline)
 
     def describe(self, names: Collection[str]) -> dict[str, Topic]:
         """Gives those of the topics that exist."""
@@ -171,13 +171,14 @@ def _once_known(name: str, ask: Callable[[], Answer | None]) -> Answer:
     return answer
 
 
-def _give_up_if_hopeless(where: str, causes: Sequence[KafkaError], too_late: bool) -> None:
+def _give_up_if_hopeless(clients: Clients, causes: Sequence[KafkaError], too_late: bool) -> None:
+    where = f"Kafka at {clients.bootstrap_servers}"
+    login = "sasl.username, sasl.password and sasl.mechanism under [kafka]"
+    if clients.msk_region:
+        login = "msk_region, and that this process's AWS identity has kafka-cluster:Connect"
     for cause in causes:
         if cause.code() == KafkaError._AUTHENTICATION:
-            raise SetupError(
-                f"{where} refused the login. Check sasl.username, sasl.password and sasl.mechanism "
-                f"under [kafka] ({cause.str()})"
-            )
+            raise SetupError(f"{where} refused the login. Check {login} ({cause.str()})")
         if cause.code() == KafkaError._SSL and "certificate verify failed" in cause.str():
             raise SetupError(
                 f"the certificate of {where} is not trusted. Set ssl.ca.location under [kafka] to the authority "

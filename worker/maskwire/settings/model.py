@@ -68,6 +68,7 @@ class TopicPolicy(Policy):
 
 class Settings(Policy):
     bootstrap_servers: str | None = None
+    msk_region: str | None = None
     group: str | None = None
     input: Names = ()
     output: str | None = None
@@ -160,6 +161,17 @@ class Settings(Policy):
                 "use earliest, latest, a time such as 2026-03-01T09:00:00Z, or epoch milliseconds"
             ) from None
         return start.replace(tzinfo=UTC) if isinstance(start, datetime) and not start.tzinfo else start
+
+    @model_validator(mode="after")
+    def _msk_login(self) -> Self:
+        if self.msk_region:
+            self.kafka.setdefault("security.protocol", "sasl_ssl")
+            self.kafka.setdefault("sasl.mechanism", "OAUTHBEARER")
+            needed = {"security.protocol": "sasl_", "sasl.mechanism": "oauthbearer", "sasl.mechanisms": "oauthbearer"}
+            for name, start in needed.items():
+                if not self.kafka.get(name, start).lower().startswith(start):
+                    raise ValueError(f"msk_region chooses the login, so leave out kafka.{name}")
+        return self
 
     @model_validator(mode="after")
     def _registry_is_known(self) -> Self:

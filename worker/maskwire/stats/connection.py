@@ -32,6 +32,8 @@ _TRANSLATED = {
 def connection_settings(settings: Settings) -> dict[str, Any]:
     """Raises SetupError for a security setting that aiokafka cannot honour. Those for tuning are left out."""
     kafka = settings.kafka
+    if settings.msk_region:
+        raise SetupError("maskwire stats cannot use Amazon MSK's IAM login. Give it a SCRAM user, and no msk_region")
     if unknown := sorted(name for name in kafka if name.startswith(_SECURITY) and name not in _TRANSLATED):
         raise SetupError(
             f"maskwire stats cannot honour kafka.{', kafka.'.join(unknown)}: Faust's client has no such setting. "
