@@ -1,15 +1,22 @@
 PYTHON ?= python3
 DATA ?= $(if $(MASKWIRE_TEST_SHARED),$(MASKWIRE_TEST_SHARED)/data)
+IMAGE = cpu
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench chaos
+.PHONY: demo test test-docker image-test lint bench chaos
 
 demo: .venv/base-installed
 	$(BIN)/maskwire demo $(DEMO_FLAGS)
 
 test: .venv/dev-installed
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+test-docker: .venv/dev-installed
+	deploy/test-compose kafka $(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/kafka tests/stream tests/service
+
+image-test: .venv/dev-installed
+	MASKWIRE_TEST_IMAGE=$(IMAGE) $(BIN)/python -m pytest --capture=no tests/image/check_image.py
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check . deploy/local-kafka

@@ -22,13 +22,17 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def has_docker():
+    return bool(shutil.which("docker")) and subprocess.run(["docker", "info"], capture_output=True).returncode == 0
+
+
 @contextmanager
 def broker_address(log_path):
     if given := os.environ.get("MASKWIRE_TEST_KAFKA"):
         yield given
         return
     port = free_port()
-    if shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True).returncode == 0:
+    if has_docker():
         command = _docker_command(port)
     elif shutil.which("java") and shutil.which("mvn"):
         command = [sys.executable, LOCAL_KAFKA, "--port", str(port)]
