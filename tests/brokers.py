@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from confluent_kafka import KafkaException, Producer
+from confluent_kafka.admin import AdminClient
 
 from helpers import unavailable
 
@@ -29,6 +30,7 @@ def has_docker():
 @contextmanager
 def broker_address(log_path):
     if given := os.environ.get("MASKWIRE_TEST_KAFKA"):
+        wait_for_groups(given)
         yield given
         return
     port = free_port()
@@ -41,6 +43,7 @@ def broker_address(log_path):
     with log_path.open("wb") as log, subprocess.Popen(command, stdout=log, stderr=log) as broker:
         try:
             wait_until_ready(f"127.0.0.1:{port}", broker, log_path)
+            wait_for_groups(f"127.0.0.1:{port}")
             yield f"127.0.0.1:{port}"
         finally:
             broker.terminate()
@@ -75,3 +78,16 @@ def wait_until_ready(address, broker, log_path):
         except KafkaException:
             time.sleep(0.1)
     raise RuntimeError(f"Kafka did not start:\n{log_path.read_text()[-3000:]}")
+
+
+def wait_for_groups(address):
+    """A new broker makes its offsets topic when it is first asked about a group, and refuses until that is loaded."""
+    admin = AdminClient({"bootstrap.servers": address, "log_level": 0})
+    # Consecutive last characters give a group in each of the topic's 50 partitions.
+    groups = [f"readiness-{chr(code)}" for code in range(ord("A"), ord("A") + 50)]
+    deadline = time.monotonic() + 60
+    while groups:
+        assert time.monotonic() < deadline, f"Kafka at {address} serves no groups"
+        answers = admin.describe_consumer_groups(groups, request_timeout=10)
+        groups = [group for group, answer in answers.items() if answer.exception()]
+        time.sleep(0.1)
