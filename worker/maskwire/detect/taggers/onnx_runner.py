@@ -15,6 +15,8 @@ from maskwire.detect.taggers.windows import TokenBudget, Window, padded_rows
 
 _REMEMBERED_WORDS = 60_000
 _WINDOWS_AT_ONCE = 64
+# The runtime would otherwise keep a copy of these for each graph.
+_TABLES = ("inputs.piece.weight", "inputs.affix.weight")
 _OFFSETS = np.outer(DILATIONS, [-1, 0, 1]).astype(np.int32)[:, None, :]
 
 
@@ -30,6 +32,9 @@ class _Session:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(tensor) for tensor in weights.values()]
         options.add_external_initializers(list(weights), values)
+        for name, value in zip(weights, values, strict=True):
+            if name in _TABLES:
+                options.add_initializer(name, value)
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         # Some versions of the runtime use these buffers without copying them.
         self._buffers = weights, values
