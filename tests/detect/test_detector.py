@@ -46,6 +46,17 @@ def test_a_doubt_is_masked_alone_and_changes_no_other_span():
     assert detect(text, words, detect=low).spans[1].score == pytest.approx(0.05)
 
 
+def test_a_word_glued_to_a_personal_one_needs_less_doubt():
+    words = {"writes": {"USERNAME": 0.05}}
+    assert [text for text, _ in found("Ola.writes, and Ola writes", words)] == ["Ola", "writes", "Ola"]
+
+
+def test_a_doubt_leaves_a_version_a_size_and_a_possessive_alone():
+    words = {word: {"IDENTIFIER": 0.05} for word in ("12", "120", "s")}
+    text, low = "Ola's 120x80x45 box runs 4.12.1, seat 12 s", {"mask_threshold": 0.03}
+    assert [span.start for span in detect(text, words, detect=low).spans] == [0, text.index("12 s")]
+
+
 def test_a_code_is_masked_when_it_recurs_bare():
     assert found("code 4821. Again: 4821") == [("4821", "SECRET")] * 2
 

@@ -72,6 +72,14 @@ tu código es «SECRET:4821», Ihr Bestätigungscode lautet «SECRET:771204», T
 «SECRET:730194» é o seu código. ŞİFRENİZ «SECRET:8841»
 رمز التحقق «SECRET:4471» / आपका ओटीपी «SECRET:902114» है / kode verifikasi «SECRET:3390» / engångskod «SECRET:6612»
 código postal 28013, kode pos 40115, код ошибки 5003, I got a tan in 2019
+minha senha é «SECRET:abacaxi»
+minha senha é errada
+a senha é muito fraca
+mera password «SECRET:chameli» hai
+mera password galat hai
+number hai «PHONE:nau aath double saat ek do teen»
+passcode «SECRET:physics12», şifre «SECRET:kedi.1907»
+password reset 2 days ago
 mi contraseña es «SECRET:Gato#88», Passwort: «SECRET:blume77», пароль «SECRET:4410»
 la contraseña es incorrecta, mot de passe: oublié
 tarjeta terminada en «CARD:4417», cartão final «CARD:9021», карта «CARD:*5532», Karte endet auf «CARD:7710»

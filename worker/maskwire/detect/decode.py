@@ -16,14 +16,20 @@ _REST_OF_CODE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9]+)")
 _LONGEST_GLUED = 40
 _SMALL_NUMBER = re.compile(r"\s*+\d{1,2}[.!]?\s*+")
 _INSIDE_VERSION = re.compile(r"\d\.\d{1,2}\.\d?")
+# A version, a box's size and a possessive ending.
+_NOBODYS = re.compile(r"(?<![\w.])(?:(?:v\d?)?\d(?:\.\d{1,2}){2}|\d{1,4}(?:x\d{1,4}){2})(?!\w|\.\d)|(?<=\w')s\b")
+_LONGEST_NOBODYS, _LONGEST_NOBODYS_PART = 16, 4
+_JOINERS = ("", ".", "_", "-")
+_GLUED_FACTOR = 5
 
 
 def decode(text: str, words: list[ScoredWord], mask_threshold: float) -> list[Span]:
     """A word is masked once its personal labels sum to the threshold, or it is more likely an entity than not."""
     groups: list[list[ScoredWord]] = []
     last = None
-    for word in words:
-        if word.personal >= mask_threshold or word.scores[0] < _SURE:
+    for index, word in enumerate(words):
+        is_masked = word.personal >= mask_threshold or word.scores[0] < _SURE
+        if (is_masked or _is_rest(text, words, index, mask_threshold)) and not _is_idle_doubt(text, word):
             if last and _continues(last, word):
                 groups[-1].append(word)
             else:
@@ -31,6 +37,22 @@ def decode(text: str, words: list[ScoredWord], mask_threshold: float) -> list[Sp
             last = word
     spans = [span for group in groups if (span := _span(text, group)) and not _is_plain(text, span)]
     return _join_names(text, spans)
+
+
+def _is_rest(text: str, words: list[ScoredWord], index: int, mask_threshold: float) -> bool:
+    """Whether it is like the `writes` of `nazia.writes`. Glued to a personal word, a word needs less doubt."""
+    word = words[index]
+    return word.personal * _GLUED_FACTOR >= mask_threshold and any(
+        other.personal >= _SURE and text[min(word.end, other.end) : max(word.start, other.start)] in _JOINERS
+        for other in words[max(0, index - 2) : index + 3]
+    )
+
+
+def _is_idle_doubt(text: str, word: ScoredWord) -> bool:
+    if word.end - word.start > _LONGEST_NOBODYS_PART or not _is_doubt(word):
+        return False
+    near = _NOBODYS.finditer(text, max(0, word.start - _LONGEST_NOBODYS), word.end + _LONGEST_NOBODYS)
+    return any(found.start() <= word.start and word.end <= found.end() for found in near)
 
 
 def _is_plain(text: str, span: Span) -> bool:

@@ -9,11 +9,12 @@ _LINKING = (
     r"""(?i:["']?(?: (?:for|on|to) (?:\w{1,20} ){0,3}?\w{1,20})?(?: (?:is|was)(?: now| """
     r"""still)?:?\s{1,3}|\s?[:=]\s{0,3}))"""
 )
-_STATES = (
+_ENGLISH_STATES = (
     "wrong incorrect invalid expired required correct changed reset updated weak strong locked blocked safe secure "
     "compromised working fine ok okay right missing needed mandatory confidential private same different below "
     "successful saved set gone lost rejected accepted due valid long short not case-sensitive"
 )
+_STATES = vocabulary.PASSWORD_STATES.union(_ENGLISH_STATES.split())
 _CODE_CUE = (
     r"(?i:(?<![a-z])(?:otp|m?pin|passcode|cv[vc]2?|(?<!error )(?<!status )(?<!promo "
     r")(?<!coupon )code|tac|2fa)(?![a-z])"
@@ -29,7 +30,7 @@ _NUMBER_WORDS_HINT = rf"{_NUMBER_WORD}(?:[-,. ]+(?:{_NUMBER_WORD}|0+)){{2}}"
 def _password_length(word: str) -> int:
     """`!` and `?` may be part of a password, and masking one too many does no harm."""
     word = word.rstrip(".,;")
-    return 0 if len(word) < 3 or word.rstrip("!?").lower() in _STATES.split() else len(word)
+    return 0 if len(word) < 3 or word.rstrip("!?").lower() in _STATES else len(word)
 
 
 WORD_RULES = (
@@ -49,10 +50,28 @@ WORD_RULES = (
         "password",
         "SECRET",
         LIKELY,
-        # The rules do not know each language's word for "wrong", so here a password must hold a digit or a sign.
         rf"(?i:(?<!\w)(?:{vocabulary.PASSWORDS})(?: (?:{vocabulary.IS}):? |\s?[:=]\s{{0,3}}))"
-        r"(?P<value>(?=[^\s\d@#$%_]{0,32}+[\d@#$%_])\S{4,128}+)",
+        r"(?P<value>(?=[^\s\d@#$%_]{0,32}+[\d@#$%_])\S{4,128}+|\w{4,64}+(?=[.!]?\s?$))",
         vocabulary.PASSWORD_HINTS,
+        _password_length,
+    ),
+    Rule(
+        "password",
+        "SECRET",
+        LIKELY,
+        # Hindi ends with its verb.
+        r"(?i)(?:password|पासवर्ड) (?P<value>\S{4,64}+) (?:hai|है)(?=[.!।]?\s?$)",
+        "password|पासवर्ड",
+        _password_length,
+    ),
+    Rule(
+        "password",
+        "SECRET",
+        LIKELY,
+        # With no word between, it must be letters and digits both.
+        rf"(?i:{_PASSWORD}|(?<!\w)(?:{vocabulary.PASSWORDS})) "
+        r"(?P<value>[^\W\d_]{2,32}+[@#$%_!.-]?\d\S{0,64}+)",
+        f"{_PASSWORD_HINTS}|{vocabulary.PASSWORD_HINTS}",
         _password_length,
     ),
     Rule(

@@ -58,7 +58,7 @@ nol kosong satu dua tiga empat lima enam tujuh delapan sembilan
 ноль один два три четыре пять шесть семь восемь девять
 صفر واحد اثنين اثنان اتنين ثلاثة تلاتة أربعة اربعة خمسة ستة سبعة ثمانية تمانية تسعة
 शून्य एक दो तीन चार पांच पाँच छह छः सात आठ नौ
-shunya ek do teen char chaar paanch panch chhe che saat aath nau
+shunya ek do teen char chaar paanch panch chhe che saat aath nau double triple डबल
 """)
 
 CODE_CUES = (
@@ -75,6 +75,22 @@ PASSWORDS = (
     r"|[şs]ifre(?:n|niz|m|si)?|kata sandi|пароль|كلمة (?:السر|المرور)|पासवर्ड|password"
 )
 PASSWORD_HINTS = "contrase|senha|pass|mdp|kennwort|wachtwoord|senord|hasło|haslo|fre|sandi|пароль|كلمة|पासवर्ड"
+# What is said of a password, as in "my password is wrong".
+PASSWORD_STATES = _words("""
+incorrecta correcta inválida invalida válida valida errónea segura débil corta larga obligatoria nueva otra esa esta
+errada incorreta correta fraca forte curta obrigatória nova outra essa pessoal
+incorrect incorrecte correct faux bon invalide expiré perdu bloqué oublié obligatoire faible refusé changé
+falsch richtig korrekt ungültig abgelaufen gesperrt weg sicher unsicher erforderlich geändert
+errata sbagliata corretta scaduta debole sicura obbligatoria bloccata
+fout onjuist juist verkeerd verlopen ongeldig kwijt gewijzigd geblokkeerd
+fel felaktigt rätt ogiltigt ändrat spärrat borta
+błędne nieprawidłowe podstawa tajemnica
+salah benar rahasia
+важно секрет
+خاطئة صحيحة
+गलत ग़लत सही क्या ज़रूरी जरूरी
+galat sahi kya kia nahi nhi yaad chahiye zaroori bhi hi ye yeh wahi kaha kahan
+""")
 IS = "es|é|è|est|c'est|ist|lautet|is|är|to|adalah|это|هي|है|hai"
 
 AT_SIGNS = "arroba|arobase|ät|klammeraffe|chiocciola|apenstaartje|snabel-a|małpa|malpa|собака"
