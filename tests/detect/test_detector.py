@@ -51,10 +51,10 @@ def test_a_word_glued_to_a_personal_one_needs_less_doubt():
     assert [text for text, _ in found("Ola.writes, and Ola writes", words)] == ["Ola", "writes", "Ola"]
 
 
-def test_a_doubt_leaves_a_version_a_size_and_a_possessive_alone():
-    words = {word: {"IDENTIFIER": 0.05} for word in ("12", "120", "s")}
-    text, low = "Ola's 120x80x45 box runs 4.12.1, seat 12 s", {"mask_threshold": 0.03}
-    assert [span.start for span in detect(text, words, detect=low).spans] == [0, text.index("12 s")]
+def test_a_doubt_leaves_what_identifies_nobody_alone():
+    words = {word: {"IDENTIFIER": 0.05} for word in ("12", "120", "s", "The", "pdf")}
+    text, low = "The a.pdf: Ola's 120x80x45 box runs 4.12.1, seat 12 s", {"mask_threshold": 0.03}
+    assert [span.start for span in detect(text, words, detect=low).spans] == [text.index("Ola"), text.index("12 s")]
 
 
 def test_a_code_is_masked_when_it_recurs_bare():
@@ -69,6 +69,16 @@ def test_neighbours_join_unless_a_new_entity_begins():
 def test_particles_inside_a_name_are_masked_with_it():
     words = {"Berg": {"PERSON": 0.9, "begins": 0.9}}
     assert [text for text, _ in found("Ola van der Berg and Ola to Berg", words)] == ["Ola van der Berg", "Ola", "Berg"]
+
+
+def test_a_date_takes_its_year_a_handle_its_rest_and_no_span_a_last_comma():
+    date = {"DATE": 0.9, "begins": 0.9}
+    words = {"Spring": date, "2025": date, "night": {"USERNAME": 0.9}, ",": {"PERSON": 0.8}}
+    assert [text for text, _ in found("Ola, see night_owl.x in Spring 2025", words)] == [
+        "Ola",
+        "night_owl.x",
+        "Spring 2025",
+    ]
 
 
 def test_a_code_is_masked_whole():

@@ -80,6 +80,8 @@ mera password galat hai
 number hai «PHONE:nau aath double saat ek do teen»
 passcode «SECRET:physics12», şifre «SECRET:kedi.1907»
 password reset 2 days ago
+SMTP_PASSWORD=«SECRET:otter9!Jump» is in the file
+ssh «USERNAME:backup»@«IDENTIFIER:198.51.100.7» hangs
 mi contraseña es «SECRET:Gato#88», Passwort: «SECRET:blume77», пароль «SECRET:4410»
 la contraseña es incorrecta, mot de passe: oublié
 tarjeta terminada en «CARD:4417», cartão final «CARD:9021», карта «CARD:*5532», Karte endet auf «CARD:7710»

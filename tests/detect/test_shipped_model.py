@@ -87,7 +87,6 @@ FOREIGN = [
     "Your parcel has shipped and will be with you soon. Please reply to confirm the delivery. माझे नाव प्रकाश आहे",
     "سلام، بسته من هنوز نرسیده است",
 ]
-KNOWN_FAULTS = {"iban": pytest.mark.xfail(reason='the model masks "noon"', strict=True)}
 FIELD_NAMES = (
     "msg dlr smsc udh mt mo ack esm_class data_coding srcAddrTon sms_uri apiVersion subresource_uris payload "
     "attrs ctx headers tenant locale lang geo_country opt_in is_test delivery_receipt traceparent labels props "
@@ -100,9 +99,7 @@ def masker(shipped):
     return Masker(Settings(), shipped, b"")
 
 
-@pytest.mark.parametrize(
-    "case", [pytest.param(case, id=name, marks=KNOWN_FAULTS.get(name, ())) for name, case in FAULTS.items()]
-)
+@pytest.mark.parametrize("case", FAULTS.values(), ids=FAULTS)
 def test_a_kind_of_fault(masker, case):
     text = re.sub("[«»]", "", case)
     hidden = {index for span in masker.detect([text])[0].spans for index in range(span.start, span.end)}

@@ -4,6 +4,7 @@ import re
 
 from maskwire.core.labels import CLASSES, PERSONAL_COLUMNS
 from maskwire.core.spans import DOUBT_BELOW, Span
+from maskwire.detect.harmless import is_harmless
 from maskwire.detect.taggers.protocol import BEGINS, ScoredWord
 
 NAME_PARTICLES = "van|von|der|den|ter|de|del|della|di|da|dos|du|la|le|al|el|bin|binti|ibn"
@@ -16,11 +17,12 @@ _REST_OF_CODE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9]+)")
 _LONGEST_GLUED = 40
 _SMALL_NUMBER = re.compile(r"\s*+\d{1,2}[.!]?\s*+")
 _INSIDE_VERSION = re.compile(r"\d\.\d{1,2}\.\d?")
-# A version, a box's size and a possessive ending.
-_NOBODYS = re.compile(r"(?<![\w.])(?:(?:v\d?)?\d(?:\.\d{1,2}){2}|\d{1,4}(?:x\d{1,4}){2})(?!\w|\.\d)|(?<=\w')s\b")
-_LONGEST_NOBODYS, _LONGEST_NOBODYS_PART = 16, 4
 _JOINERS = ("", ".", "_", "-")
 _GLUED_FACTOR = 5
+_LOCATION, _IN_ADDRESS = CLASSES.index("LOCATION"), 0.1
+_REST_OF_HANDLE = re.compile(r"[^\W_]((?:[._][a-z0-9]+)+)")
+_YEAR = re.compile(r" (?:19|20)\d\d")
+_NEVER_LAST = ",;:(-/"
 
 
 def decode(text: str, words: list[ScoredWord], mask_threshold: float) -> list[Span]:
@@ -28,15 +30,15 @@ def decode(text: str, words: list[ScoredWord], mask_threshold: float) -> list[Sp
     groups: list[list[ScoredWord]] = []
     last = None
     for index, word in enumerate(words):
-        is_masked = word.personal >= mask_threshold or word.scores[0] < _SURE
-        if (is_masked or _is_rest(text, words, index, mask_threshold)) and not _is_idle_doubt(text, word):
+        is_doubted = word.personal >= mask_threshold or _is_rest(text, words, index, mask_threshold)
+        if word.scores[0] < _SURE or (is_doubted and not _is_spared(text, word)):
             if last and _continues(last, word):
                 groups[-1].append(word)
             else:
                 groups.append([word])
             last = word
     spans = [span for group in groups if (span := _span(text, group)) and not _is_plain(text, span)]
-    return _join_names(text, spans)
+    return _join_parts(text, spans)
 
 
 def _is_rest(text: str, words: list[ScoredWord], index: int, mask_threshold: float) -> bool:
@@ -48,11 +50,9 @@ def _is_rest(text: str, words: list[ScoredWord], index: int, mask_threshold: flo
     )
 
 
-def _is_idle_doubt(text: str, word: ScoredWord) -> bool:
-    if word.end - word.start > _LONGEST_NOBODYS_PART or not _is_doubt(word):
-        return False
-    near = _NOBODYS.finditer(text, max(0, word.start - _LONGEST_NOBODYS), word.end + _LONGEST_NOBODYS)
-    return any(found.start() <= word.start and word.end <= found.end() for found in near)
+def _is_spared(text: str, word: ScoredWord) -> bool:
+    """An address takes its small words with it, as in `opposite the station`."""
+    return word.scores[_LOCATION] < _IN_ADDRESS and is_harmless(text, word.start, word.end)
 
 
 def _is_plain(text: str, span: Span) -> bool:
@@ -66,16 +66,23 @@ def likeliest_personal(scores: list[float]) -> str:
     return CLASSES[1 + personal.index(max(personal))]
 
 
-def _join_names(text: str, spans: list[Span]) -> list[Span]:
+def _join_parts(text: str, spans: list[Span]) -> list[Span]:
     joined: list[Span] = []
     for span in spans:
-        last = joined[-1] if joined else None
-        alike = last and last.label == span.label == "PERSON" and last.is_doubt == span.is_doubt
-        if last and alike and _PARTICLES.fullmatch(text, last.end, span.start):
-            joined[-1] = last._replace(end=span.end)
+        if joined and _belong_together(text, joined[-1], span):
+            joined[-1] = joined[-1]._replace(end=span.end)
         else:
             joined.append(span)
     return joined
+
+
+def _belong_together(text: str, first: Span, second: Span) -> bool:
+    """As do two names with `van der` between them, and a date and its year."""
+    if first.label != second.label or first.is_doubt != second.is_doubt:
+        return False
+    if first.label == "DATE":
+        return bool(_YEAR.fullmatch(text, first.end, second.end))
+    return first.label == "PERSON" and bool(_PARTICLES.fullmatch(text, first.end, second.start))
 
 
 def _likeliest(scores: list[float]) -> int:
@@ -108,10 +115,14 @@ def _span(text: str, group: list[ScoredWord]) -> Span | None:
     # A team may keep organizations and dates, so a name must not hide under one of those labels.
     personal = sum(totals[PERSONAL_COLUMNS]) >= _PERSONAL_SHARE * entity
     label = likeliest_personal(totals) if personal else CLASSES[_likeliest(totals)]
+    while label != "SECRET" and text[kept[-1].start] in _NEVER_LAST:
+        kept.pop()
     start, end = kept[0].start, kept[-1].end
     if label in _CODES:
         start -= _glued(text[max(0, start - _LONGEST_GLUED) : start + 1][::-1])
         end += _glued(text[end - 1 : end + _LONGEST_GLUED])
+    if label == "USERNAME" and (rest := _REST_OF_HANDLE.match(text, end - 1, end + _LONGEST_GLUED)):
+        end = rest.end()
     if _is_doubt(solid[0]):
         return Span(start, end, likeliest_personal(totals), sum(totals[PERSONAL_COLUMNS]) / len(solid))
     return Span(start, end, label, entity / len(solid))

@@ -3,7 +3,7 @@
 from maskwire.detect.rules import vocabulary
 from maskwire.detect.rules.rule import LIKELY, POSSIBLE, Rule
 
-_PASSWORD = r"(?i:\b(?:pass ?(?:word|code|phrase)|passwd|pwd|pw))"
+_PASSWORD = r"(?i:(?<![a-z])(?:pass ?(?:word|code|phrase)|passwd|pwd|pw))"
 _PASSWORD_HINTS = "pass|pw"
 _LINKING = (
     r"""(?i:["']?(?: (?:for|on|to) (?:\w{1,20} ){0,3}?\w{1,20})?(?: (?:is|was)(?: now| """

@@ -102,6 +102,7 @@ RULES = (
         r"(?i)(?<![\w.])(?:/users/|/home/|[a-z]:\\{1,2}users\\{1,2})(?!(?:shared|public|default)\b)(?P<value>[\w.-]{2,64}+)",
         r"/users/|/home/|\\users",
     ),
+    Rule("login", "USERNAME", LIKELY, r"(?<![\w.-])(?P<value>[\w.-]{2,64}+)@(?:\d{1,3}\.){3}\d", r"@0+\.0+\.0+\.0"),
     Rule("encoded-word", "PERSON", POSSIBLE, r"=\?[\w-]{1,20}+\?[BbQq]\?[^?\s]{1,200}+\?=", r"=\?"),
     Rule("handle", "USERNAME", LIKELY, r"(?<![^\s(])/?u/(?=[\w-]{0,30}[\d_-])[A-Za-z][\w-]{4,30}+", "u/"),
     Rule(

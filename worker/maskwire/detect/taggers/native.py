@@ -7,16 +7,15 @@ from typing import Protocol
 import numpy as np
 
 from maskwire.core.labels import PERSONAL_COLUMNS
-from maskwire.detect.taggers.encoding import LEXICON, WINDOW, Steps
+from maskwire.detect.taggers.encoding import WINDOW, Steps
 from maskwire.detect.taggers.folder import ModelFolder
 from maskwire.detect.taggers.languages import LanguageIdentifier
-from maskwire.detect.taggers.lexicon import FREQUENCY
-from maskwire.detect.taggers.protocol import COLUMNS, Floats, Integers, TokenScores, split_scores
+from maskwire.detect.taggers.protocol import BEGINS, COLUMNS, Floats, Integers, TokenScores, split_scores
 from maskwire.detect.taggers.windows import Window, text_windows
 
 _LARGE_SHARE = 0.7
+_LEAST = 1e-9
 _CONTEXT_DOUBT = 0.1
-_COMMON_WORD, _SLIGHT_DOUBT = 3 * FREQUENCY, 0.1
 
 
 class Runner(Protocol):
@@ -45,6 +44,8 @@ class NativeTagger:
         self._encoder = folder.encoder
         self._languages = languages
         self._small_by_word = folder.format > 1
+        # A model's thresholds hold for the mean that it was calibrated with.
+        self._pool = _geometric_mean if folder.format > 1 else _arithmetic_mean
         stages = ["small"] if self._escalate == math.inf else ["small", "large"]
         self._runners = {stage: open_stage(folder, stage) for stage in stages}
         self.version = folder.version + "-fast" * (escalate == math.inf) + "-accurate" * (escalate == 0)
@@ -55,9 +56,7 @@ class NativeTagger:
         unscored = np.zeros((len(steps.rows), COLUMNS), np.float32)
         scores = self._score("small", steps, text_windows(steps.lengths, WINDOW), unscored)
         if "large" in self._runners:
-            scores += _LARGE_SHARE * (self._second_opinion(encoded.steps(by_word=False), scores) - scores)
-        if self._small_by_word:
-            _clear_common_words(steps.rows, scores)
+            scores = self._pool(scores, self._second_opinion(encoded.steps(by_word=False), scores))
         return self._languages.mark(texts, split_scores(encoded.counts, encoded.bounds(), scores))
 
     def _second_opinion(self, steps: Steps, scores: Floats) -> Floats:
@@ -78,10 +77,19 @@ class NativeTagger:
         return into[steps.first_rows]
 
 
-def _clear_common_words(rows: Integers, scores: Floats) -> None:
-    """A slight doubt about a common word that no list of names holds comes from its neighbours, and is dropped."""
-    cleared = (rows[:, LEXICON] == _COMMON_WORD) & (scores[:, 0] > 1 - _SLIGHT_DOUBT)
-    scores[cleared] = np.eye(COLUMNS, dtype=np.float32)[0]
+def _arithmetic_mean(small: Floats, large: Floats) -> Floats:
+    mean: Floats = small + _LARGE_SHARE * (large - small)
+    return mean
+
+
+def _geometric_mean(small: Floats, large: Floats) -> Floats:
+    """Either network can clear a word that the other has a slight doubt about, which leaves room for real doubts."""
+    mean, differ = _arithmetic_mean(small, large), (small != large).any(axis=1)
+    classes = (small[differ, :BEGINS] + _LEAST) ** (1 - _LARGE_SHARE) * (
+        large[differ, :BEGINS] + _LEAST
+    ) ** _LARGE_SHARE
+    mean[differ, :BEGINS] = classes / classes.sum(axis=1, keepdims=True)
+    return mean
 
 
 def _doubt(scores: Floats) -> Floats:
