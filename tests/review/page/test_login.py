@@ -11,14 +11,14 @@ PROXY = {"review_user_header": "X-User", "review_trusted_proxies": "10.0.4.0/24"
 
 
 def client(service=None, **settings):
-    service = service or SimpleNamespace(summary=dict, decide=lambda *_: {})
-    return make_app(service, Logins(Settings(**settings))).test_client()
+    service = service or SimpleNamespace(summary=lambda reviewer: {"user": reviewer.name}, decide=lambda *_: {})
+    return make_app(service, service, Logins(Settings(**settings))).test_client()
 
 
 def test_every_api_route_wants_a_login():
     browser = client(review_token="right")
     routes = [rule for rule in browser.application.url_map.iter_rules() if rule.rule.startswith("/api")]
-    assert len(routes) == 8
+    assert len(routes) == 9
     for rule in routes:
         [method] = rule.methods - {"HEAD", "OPTIONS"}
         for sent in ("", "Bearer", "Bearer wrong", "Basic right", "Bearer rïght"):
@@ -53,7 +53,7 @@ def test_the_service_does_not_start_without_a_sound_login(settings):
 
 def test_a_fault_quotes_nothing(caplog):
     text = "sunny"
-    answer = client(SimpleNamespace(summary=lambda: int(text)), review_token="t").get(
+    answer = client(SimpleNamespace(summary=lambda _: int(text)), review_token="t").get(
         "/api/summary", headers={"Authorization": "Bearer t"}
     )
     assert (answer.status_code, "ValueError" in caplog.text, text in caplog.text + answer.text) == (500, True, False)

@@ -67,8 +67,13 @@ class _Graph:
         return self.op("Add", self.op("MatMul", hidden, self.dequantized(f"{name}.weight")), f"{name}.bias")
 
     def int8_layer(self, hidden: str, name: str) -> str:
+        """Scales each piece's row by itself first, or the largest row would leave the others few of the 256 levels."""
         weight = f"{name}.weight"
-        return self.op("DynamicQuantizeMatMul", hidden, weight, f"{weight}.scale", "", f"{name}.bias", domain=_RUNTIME)
+        largest = self.op("ReduceMax", self.op("Abs", hidden), self.constant([2]))
+        size = self.op("Add", largest, self.constant(1e-6, np.float32))
+        scaled = self.op("Div", hidden, size)
+        product = self.op("DynamicQuantizeMatMul", scaled, weight, f"{weight}.scale", domain=_RUNTIME)
+        return self.op("Add", self.op("Mul", product, size), f"{name}.bias")
 
     def norm(self, hidden: str, name: str) -> str:
         return self.op("LayerNormalization", hidden, f"{name}.weight", f"{name}.bias", epsilon=NORM_EPSILON)
