@@ -52,9 +52,14 @@ def test_a_word_glued_to_a_personal_one_needs_less_doubt():
 
 
 def test_a_doubt_leaves_what_identifies_nobody_alone():
-    words = {word: {"IDENTIFIER": 0.05} for word in ("12", "120", "s", "The", "pdf")}
-    text, low = "The a.pdf: Ola's 120x80x45 box runs 4.12.1, seat 12 s", {"mask_threshold": 0.03}
+    words = {word: {"IDENTIFIER": 0.05} for word in ("12", "120", "s", "The", "pdf", "1500")}
+    text, low = "The a.pdf: Ola's 120x80x45 box for 1500 runs 4.12.1, seat 12 s", {"mask_threshold": 0.03}
     assert [span.start for span in detect(text, words, detect=low).spans] == [text.index("Ola"), text.index("12 s")]
+
+
+def test_a_lone_small_letter_needs_more_doubt_than_a_word_or_an_initial():
+    words = {"k": {"PERSON": 0.02}, "kit": {"PERSON": 0.02}, "J": {"PERSON": 0.02}}
+    assert [text for text, _ in found("k so kit met J", words, detect={"mask_threshold": 0.01})] == ["kit", "J"]
 
 
 def test_a_code_is_masked_when_it_recurs_bare():

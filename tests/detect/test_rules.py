@@ -80,6 +80,7 @@ mera password galat hai
 number hai «PHONE:nau aath double saat ek do teen»
 passcode «SECRET:physics12», şifre «SECRET:kedi.1907»
 password reset 2 days ago
+«CARD:MIR-5530» оплата, «CARD:VISA0918» зачисление
 SMTP_PASSWORD=«SECRET:otter9!Jump» is in the file
 ssh «USERNAME:backup»@«IDENTIFIER:198.51.100.7» hangs
 mi contraseña es «SECRET:Gato#88», Passwort: «SECRET:blume77», пароль «SECRET:4410»

@@ -33,6 +33,7 @@ FAULTS = {
     "markup": '<b>«Lena Fischer»</b> wrote from <a href="mailto:«lena@example.org»">here</a>',
     "line breaks": "the card is «4111 1111\n1111   1111»\nthanks",
     "lower-case name": "can you ask «siobhan» to bring the keys",
+    "stretched name": "«Hannahhhh» where are you, «Marcoooo» is here",
     "second mention": "My name is «Temperance Cole». Just put «temperance» on the box",
     "name that is a word": "I spoke to «Hope» and «Bill» about the refund",
     "initials and suffix": "the account holder is «J. P. Whitcombe Jr»",

@@ -19,6 +19,8 @@ _SMALL_NUMBER = re.compile(r"\s*+\d{1,2}[.!]?\s*+")
 _INSIDE_VERSION = re.compile(r"\d\.\d{1,2}\.\d?")
 _JOINERS = ("", ".", "_", "-")
 _GLUED_FACTOR = 5
+# A tagger's slight doubts about one letter come true less than half as often. A capital may be an initial.
+_LONE_LETTER = 0.04
 _LOCATION, _IN_ADDRESS = CLASSES.index("LOCATION"), 0.1
 _REST_OF_HANDLE = re.compile(r"[^\W_]((?:[._][a-z0-9]+)+)")
 _YEAR = re.compile(r" (?:19|20)\d\d")
@@ -52,6 +54,8 @@ def _is_rest(text: str, words: list[ScoredWord], index: int, mask_threshold: flo
 
 def _is_spared(text: str, word: ScoredWord) -> bool:
     """An address takes its small words with it, as in `opposite the station`."""
+    if word.end - word.start == 1 and word.personal < _LONE_LETTER and text[word.start].islower():
+        return True
     return word.scores[_LOCATION] < _IN_ADDRESS and is_harmless(text, word.start, word.end)
 
 

@@ -144,6 +144,14 @@ DIGIT_RULES = (
         "[x*•]{2}[- ]?00",
     ),
     Rule(
+        "hidden-card",
+        "CARD",
+        POSSIBLE,
+        # Some banks name a card by its scheme and last digits.
+        r"(?<!\w)(?:VISA|ECMC|MAES|MIR|МИР|AMEX|MC)[-*]?\d{4}(?!\w|[.,]\d)",
+        "(?:visa|mc|maes|mir|мир|amex)[-*]?0000",
+    ),
+    Rule(
         "hidden-number",
         "IDENTIFIER",
         POSSIBLE / 2,

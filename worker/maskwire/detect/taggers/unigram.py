@@ -3,6 +3,7 @@
 A line of the vocabulary is a piece, a tab, and the piece's log probability.
 """
 
+import re
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
@@ -28,6 +29,8 @@ DILATIONS = (1, 2, 4, 8, 1)
 CEILING = 8.0
 _LONGEST_WORD = 40
 _SHORTEST_STEM = 4
+# `Saraaaa` is read as `Sara`. A run of x is a kiss, or hides digits.
+_STRETCHED_END = re.compile(r"(?<=\w\w)([^\WxXхХ])\1{2,}$")
 
 
 class UnigramEncoder(Encoder):
@@ -46,7 +49,7 @@ class UnigramEncoder(Encoder):
             return Description(kind, self._split(word)[-1:], 0, self._features(word, self._split(word)[-1:]))
         if kind == LINK or kind >= DIGITS:
             return self._cached_stand_in(kind, "http" if kind == LINK else _stand_in(word))
-        word = word[:_LONGEST_WORD]
+        word = _STRETCHED_END.sub(r"\1", word[:_LONGEST_WORD])
         folded = fold(word)
         lower, title = [self._split(WORD_START + form) for form in cased_forms(word)]
         # Capitals would fall apart into letters, so such a word is read in the case that splits it least.
