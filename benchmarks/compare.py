@@ -29,7 +29,7 @@ from brokers import broker_address
 CONTENDERS = ("default", "fast", "accurate", "presidio", "flair", "pass-through")
 PARTS = ("speed", "workloads", "cores", "length", "memory")
 # How many messages each warms up on, and how many it is timed on at most.
-SIZES = {"accurate": (1000, 1500), "presidio": (200, 1500), "flair": (8, 64)}
+SIZES = {"default": (5000, 3000), "accurate": (1000, 1500), "presidio": (200, 1500), "flair": (8, 64)}
 USUAL_SIZES = (20_000, 10_000)
 PACED_SECONDS = 10
 MOST_PACED = 5000
