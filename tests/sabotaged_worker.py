@@ -1,7 +1,7 @@
 """`maskwire`, with a producer that can be made to die or freeze at the worst moment.
 
 That moment is when a batch's records have reached the broker, and its offsets are not yet committed. SIGUSR1 arms a
-`kill -9` there; SIGUSR2 a freeze before the offsets are sent; SIGHUP a freeze after they are sent. After
+`kill -9` there; SIGUSR2 a freeze before the offsets are sent; SIGURG a freeze after they are sent. After
 SIGWINCH, the call that sends them never returns, as happens when a coordinator dies.
 With NO_TRANSACTION set, records and offsets are written separately, as a worker without transactions would.
 """
@@ -44,7 +44,7 @@ class SabotagedProducer(Producer):
                 threading.Event().wait()
         self.send_offsets(offsets, membership)
         if produced:
-            strike(signal.SIGHUP, signal.SIGSTOP)
+            strike(signal.SIGURG, signal.SIGSTOP)
 
     def send_offsets(self, offsets, membership):
         super().send_offsets_to_transaction(offsets, membership)
@@ -83,6 +83,6 @@ class RememberedConsumer(Consumer):
 
 clients.Producer = PlainProducer if os.environ.get("NO_TRANSACTION") else SabotagedProducer
 clients.Consumer = RememberedConsumer
-for number in (signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP, signal.SIGWINCH):
+for number in (signal.SIGUSR1, signal.SIGUSR2, signal.SIGURG, signal.SIGWINCH):
     signal.signal(number, lambda received, _: armed.add(received))
 main()

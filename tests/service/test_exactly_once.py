@@ -71,7 +71,7 @@ class Campaign:
         self.feed(800)
         third.stop()
         self.join()
-        self.freeze(fourth, signal.SIGHUP)
+        self.freeze(fourth, signal.SIGURG)
         self.feed(EVENTS)
         self.stage.wait_until_drained()
 

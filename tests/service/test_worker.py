@@ -100,7 +100,8 @@ def test_real_messages_get_the_routes_that_tag_prints(stage, shared):
     files = sorted((shared / "data" / "eval").glob("*.jsonl"))
     lines = [line for file in files for line in file.read_bytes().splitlines() if "text" in json.loads(line)]
     stage.create(stage.input)
-    stage.produce(*({"text": json.loads(line)["text"]} for line in lines))
+    lines = [json.dumps({"text": json.loads(line)["text"]}).encode() for line in lines]
+    stage.produce(*lines)
     stage.drain()
     routes = [json.loads(line)["route"] for line in maskwire("tag", stdin=b"\n".join(lines)).stdout.splitlines()]
     for topic, route in ((stage.output, "publish"), (stage.review, "review")):

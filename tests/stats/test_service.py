@@ -159,7 +159,7 @@ def test_the_page_draws_the_counts_from_its_own_origin(drifting):
         expect(page.locator("#notice")).to_contain_text("not counted: 2")
         expect(page.locator("#events rect")).to_have_count(100)
         page.select_option("#source", "chat")
-        expect(page.locator("#entities li")).to_have_text(["URL 6,000"], timeout=60_000)
+        expect(page.locator("#entities li")).to_have_text(["URL(6,000)"], timeout=60_000)
     assert errors == []
     assert all(url.startswith(drifting.url) for url in requests)
 

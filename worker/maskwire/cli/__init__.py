@@ -10,6 +10,7 @@ from click import Group
 
 from maskwire.cli import compare, files, models, operations, review, worker
 from maskwire.core.errors import MaskwireError, SetupError
+from maskwire.kafka.msk import tokens_for
 from maskwire.stream.loop import HANDLER_THREAD
 from maskwire.support.logs import log_to_standard_error, report_failure
 
@@ -42,8 +43,9 @@ def main() -> None:
         # Where it happened, but not its message, which may quote an event.
         frames = "".join(traceback.format_tb(error.__traceback__))
         report_failure(f"unexpected {type(error).__name__}; please report it\n{frames}")
-    if any(thread.name.startswith(HANDLER_THREAD) for thread in threading.enumerate()):
-        # The interpreter would wait for a tagger that hangs.
+    has_handler = any(thread.name.startswith(HANDLER_THREAD) for thread in threading.enumerate())
+    if has_handler or tokens_for.cache_info().currsize:
+        # The interpreter would wait for a tagger that hangs, or crash if a client asked for a token while it ends.
         sys.stdout.flush()
-        os._exit(status)
+        os._exit(status or 0)
     sys.exit(status)

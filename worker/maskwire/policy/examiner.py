@@ -9,6 +9,7 @@ from maskwire.detect.detector import Detection, Detector, Draft
 from maskwire.detect.normalize import Normalized
 from maskwire.detect.rules.digits import NET
 from maskwire.detect.rules.rule import CERTAIN, POSSIBLE
+from maskwire.detect.rules.vocabulary import MONTHS
 from maskwire.detect.taggers.protocol import Tagger
 from maskwire.detect.terms import term_parts
 from maskwire.policy.names import is_listed_name, is_nobodys
@@ -137,7 +138,8 @@ def _is_surely_personal(span: Span, text: str, kind: Kind) -> bool:
     if kind is Kind.ENUM and " " in text:
         # A business names things after towns, but not after street addresses.
         is_town = span.label == "LOCATION" and not any(map(str.isdigit, found))
-        return span.score >= 0.6 and not is_town
+        # And after months, some of which are given names too.
+        return span.score >= (0.9 if found.lower() in MONTHS else 0.6) and not is_town
     if not (found.istitle() and found == text) and not is_listed_name(found):
         # To the tagger any odd word may be a name, and most of those here are products.
         return False

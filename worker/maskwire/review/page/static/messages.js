@@ -189,8 +189,8 @@ function riskiestOf(fields) {
 }
 
 function describe({ kind, risk, queued_at, fields }) {
-  const riskiest = riskiestOf(fields);
+  const texts = [...fields].sort((a, b) => b.risk - a.risk).map((field) => field.text);
   const facts = [badge(kind), `risk ${percent(risk)}`, element("time", "", fromNow(queued_at))];
-  const excerpt = shown(shortened(riskiest?.text ?? "An event without free text", 120), "p", "excerpt");
+  const excerpt = shown(shortened(texts.join(" · ") || "An event without free text", 120), "p", "excerpt");
   return [directed(excerpt), element("p", "details", ...facts)];
 }
