@@ -11,4 +11,4 @@ def test_the_gpu_benchmark_runs_on_the_cpu():
     figures = json.loads(done.stdout)
     assert [row["feeders"] for row in figures["sweep"]] == [1, 2]
     # This is torch's full precision against ONNX Runtime's int8.
-    assert figures["same_output_as_cpu"] >= 0.9
+    assert figures["same_output_as_cpu"] >= 0.95

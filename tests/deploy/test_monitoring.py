@@ -82,7 +82,8 @@ def test_each_alert_fires_and_stays_quiet_when_it_should():
 
 
 def test_each_alert_links_to_its_runbook_entry():
-    assert sorted(re.findall(r"^## (Maskwire.*)", RUNBOOK, re.MULTILINE)) == sorted(ALERT_NAMES)
+    changes = ["A policy change", "A model change", "A backfill"]
+    assert sorted(re.findall(r"^## (.*)", RUNBOOK, re.MULTILINE)) == sorted([*ALERT_NAMES, *changes])
     links = [rule["annotations"]["runbook_url"] for rule in RULES if "alert" in rule]
     assert links == [f"docs/runbook.md#{name.lower()}" for name in ALERT_NAMES]
 
