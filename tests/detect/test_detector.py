@@ -57,6 +57,11 @@ def test_a_doubt_leaves_what_identifies_nobody_alone():
     assert [span.start for span in detect(text, words, detect=low).spans] == [text.index("Ola"), text.index("12 s")]
 
 
+def test_a_doubt_leaves_a_verb_after_its_subject_alone():
+    spans = detect("we may, ask may", {"may": {"PERSON": 0.05}}, detect={"mask_threshold": 0.03}).spans
+    assert [span.start for span in spans] == [12]
+
+
 def test_a_lone_small_letter_needs_more_doubt_than_a_word_or_an_initial():
     words = {"k": {"PERSON": 0.02}, "kit": {"PERSON": 0.02}, "J": {"PERSON": 0.02}}
     assert [text for text, _ in found("k so kit met J", words, detect={"mask_threshold": 0.01})] == ["kit", "J"]

@@ -146,6 +146,12 @@ def test_a_field_is_known_by_its_name_in_any_of_the_models_scripts(masker, event
     assert list(masked.event.values()) in ([0], ["<PERSON>"])
 
 
+@pytest.mark.parametrize("status", ["Expédié", "Expe\u0301die\u0301", "Nedivoe\u0301"])
+def test_a_category_stays_however_its_accents_are_stored(masker, status):
+    [masked] = masker.mask([Input({"status": status})])
+    assert (masked.event, masked.unsure) == ({"status": status}, False)
+
+
 def test_a_field_whose_name_the_policy_cannot_read_makes_the_event_unsure(masker):
     assert masker.mask([Input({"κωδικός": 482})])[0].risk == 1
 

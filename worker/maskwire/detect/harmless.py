@@ -10,11 +10,12 @@ thanks thank please pls sorry okay today tomorrow tonight yesterday noon now due
 The And You Your Thanks Please Mr Mrs Dr Mum Mom Dad
 """
 _WORDS = frozenset(_EVERYDAY.split())
-# A version, a box's size, a round amount, a possessive ending and a file's type.
+# A version, a box's size, a round amount, a possessive ending, a verb after its subject and a file's type.
 _FORMS = re.compile(
     r"(?<![\w.])(?:(?:v\d?)?\d(?:\.\d{1,2}){2}|\d{1,4}(?:x\d{1,4}){2})(?!\w|\.\d)"
     r"|(?<=[a-z] )[1-9]\d{0,2}00(?= [a-z]|$)"
     r"|(?<=\w')s\b"
+    r"|\b(?:[Ii]|[Ww]e|[Tt]hey) (?:will|may|can)\b"
     r"|(?<=\w\.)(?:pdf|docx?|xlsx?|pptx?|csv|txt|jpe?g|png|gif|mp[34])\b"
 )
 _LONGEST_FORM, _LONGEST_PART = 16, 5

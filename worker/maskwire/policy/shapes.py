@@ -31,7 +31,7 @@ _INTERLEAVED = r"\d[A-Za-z]{1,8}\d[A-Za-z0-9]{0,8}\d|\d{3}[A-Z]{2}\d|^[a-z]{2,6}
 _ID_RUN = re.compile(rf"\d{{4}}|{_INTERLEAVED}")
 _BLOB = re.compile(r"data:[\w/+.-]*;base64,.*|(?:[A-Za-z0-9+/_-]{60,80}\r?\n)*+[A-Za-z0-9+/_-]*+={0,2}\s?", re.DOTALL)
 _SCRAMBLED = re.compile(r"\d[A-Za-z]|[a-z][A-Z]{2}|[+=]")
-_WORD_LIKE = re.compile(rf"(?:[^\W\d]|[$@#])[\w.:/+{VOWEL_SIGNS}-]{{0,63}}")
+_WORD_LIKE = re.compile(rf"(?:[^\W\d]|[$@#])[\w.:/+\u0300-\u036f{VOWEL_SIGNS}-]{{0,63}}")
 _PHRASE = re.compile(r"(?=.{1,60}$)\S+(?: \S+){1,5}")
 _SCRAMBLED_RUN = re.compile(r"(?=[A-Za-z]{0,20}\d)[A-Za-z0-9]{14}")
 _NO_WORD = re.compile(rf"(?:\d\D*){{6}}|{_INTERLEAVED}")
