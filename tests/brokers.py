@@ -49,6 +49,32 @@ def broker_address(log_path):
             broker.terminate()
 
 
+@contextmanager
+def guarded_broker(name, protocol, properties, log_path):
+    """Gives the addresses of a plaintext listener, for the test's own clients, and of a listener that has a login."""
+    if not (shutil.which("java") and shutil.which("mvn")):
+        unavailable("a broker with a login needs Java 17 and Maven")
+    ports = set()
+    while len(ports) < 3:
+        ports.add(free_port())
+    plain, guarded, controller = (f"127.0.0.1:{port}" for port in ports)
+    listeners = f"PLAINTEXT://{plain},{name}://{guarded}"
+    network = {
+        "listeners": f"{listeners},CONTROLLER://{controller}",
+        "advertised.listeners": listeners,
+        "controller.quorum.voters": f"1@{controller}",
+        "listener.security.protocol.map": f"PLAINTEXT:PLAINTEXT,{name}:{protocol},CONTROLLER:PLAINTEXT",
+    }
+    command = [sys.executable, LOCAL_KAFKA, "--port", plain.rpartition(":")[2]]
+    command += [f"--set={key}={value}" for key, value in (network | properties).items()]
+    with log_path.open("wb") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
+        try:
+            wait_until_ready(plain, process, log_path)
+            yield plain, guarded
+        finally:
+            process.terminate()
+
+
 def _docker_command(port):
     properties = {
         "NODE_ID": 1,

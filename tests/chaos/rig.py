@@ -53,7 +53,8 @@ class Rig(ExitStack):
         self.cluster.start(*NODES)
         self.wait(self._has_every_node, "the brokers to start")
         for name in (INPUT, OUTPUT, REVIEW, DEAD):
-            self._result(self._admin.create_topics([NewTopic(name, self.partitions, len(NODES))])[name])
+            topic = NewTopic(name, self.partitions, len(NODES))
+            self._ask(self._admin.create_topics, topic, name, KafkaError.TOPIC_ALREADY_EXISTS)
         self.wait_for_replicas(INPUT, OUTPUT, REVIEW, DEAD)
         for name in (OUTPUT, REVIEW, DEAD):
             self.reader.follow(name, range(self.partitions))
@@ -147,19 +148,23 @@ class Rig(ExitStack):
         return self.wait(in_sync, "the replicas to be in sync")
 
     def grow(self, topic, count):
-        self._result(self._admin.create_partitions([NewPartitions(topic, count)])[topic])
+        self._ask(self._admin.create_partitions, NewPartitions(topic, count), topic, KafkaError.INVALID_PARTITIONS)
 
     def delete_group(self, name):
         """Once its last member has left or timed out."""
+        self._ask(self._admin.delete_consumer_groups, name, name, KafkaError.GROUP_ID_NOT_FOUND)
 
-        def deleted():
+    def _ask(self, call, request, name, done_already):
+        """Asks until it is done. A request whose answer was lost may have been carried out."""
+
+        def is_done():
             self.pause(0.2)
             try:
-                return self._result(self._admin.delete_consumer_groups([name], request_timeout=5)[name]) is None
+                return self._result(call([request], request_timeout=5)[name]) is None
             except KafkaException as error:
-                return error.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND
+                return error.args[0].code() == done_already
 
-        self.wait(deleted, f"the group {name} to be deleted")
+        self.wait(is_done, f"{call.__name__} of {name}")
 
     def _has_every_node(self):
         self.pause(0.2)

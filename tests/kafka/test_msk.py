@@ -2,8 +2,6 @@
 
 import os
 import runpy
-import shutil
-import subprocess
 import sys
 import time
 from contextlib import closing
@@ -14,8 +12,8 @@ from unittest.mock import patch
 import pytest
 from confluent_kafka import TopicPartition
 
-from brokers import LOCAL_KAFKA, free_port, wait_until_ready
-from helpers import SECRET, environment, maskwire, unavailable
+from brokers import free_port, guarded_broker
+from helpers import SECRET, environment, maskwire
 from maskwire.core.errors import SetupError
 from maskwire.kafka.clients import Clients
 from maskwire.kafka.cluster import Cluster
@@ -44,18 +42,7 @@ def outage(monkeypatch, tmp_path):
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory):
     """The addresses of a plaintext listener, for the test's own clients, and of one that asks for a token."""
-    if not (shutil.which("java") and shutil.which("mvn")):
-        unavailable("the OAUTHBEARER broker needs Java 17 and Maven")
-    ports = set()
-    while len(ports) < 3:
-        ports.add(free_port())
-    plain, guarded, controller = (f"127.0.0.1:{port}" for port in ports)
-    listeners = f"PLAINTEXT://{plain},IAM://{guarded}"
     properties = {
-        "listeners": f"{listeners},CONTROLLER://{controller}",
-        "advertised.listeners": listeners,
-        "controller.quorum.voters": f"1@{controller}",
-        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,IAM:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT",
         "sasl.enabled.mechanisms": "OAUTHBEARER",
         "listener.name.iam.oauthbearer.sasl.jaas.config": (
             "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "
@@ -63,15 +50,9 @@ def broker(tmp_path_factory):
         ),
         "connections.max.reauth.ms": 3_600_000,
     }
-    command = [sys.executable, LOCAL_KAFKA, "--port", plain.rpartition(":")[2]]
-    command += [f"--set={name}={value}" for name, value in properties.items()]
     log_path = tmp_path_factory.mktemp("oauth") / "log"
-    with log_path.open("wb") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
-        try:
-            wait_until_ready(plain, process, log_path)
-            yield SimpleNamespace(plain=plain, guarded=guarded)
-        finally:
-            process.terminate()
+    with guarded_broker("IAM", "SASL_PLAINTEXT", properties, log_path) as (plain, guarded):
+        yield SimpleNamespace(plain=plain, guarded=guarded)
 
 
 @pytest.fixture

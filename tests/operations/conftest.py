@@ -2,11 +2,9 @@
 
 import shutil
 import subprocess
-import sys
 import uuid
 
 import pytest
-from confluent_kafka import KafkaException, Producer
 from confluent_kafka.admin import (
     AclBinding,
     AclBindingFilter,
@@ -20,7 +18,7 @@ from confluent_kafka.admin import (
     UserScramCredentialUpsertion,
 )
 
-from brokers import LOCAL_KAFKA, free_port
+from brokers import guarded_broker
 from helpers import unavailable
 from real_kafka import wait_for
 
@@ -38,45 +36,10 @@ def make_certificate(folder, name):
 class SecuredBroker:
     password = "a-password-that-no-log-may-show"
 
-    def __init__(self, folder):
-        ports = set()
-        while len(ports) < 3:
-            ports.add(free_port())
-        self.admin_address, self.address, controller = (f"127.0.0.1:{port}" for port in ports)
-        self.authority, store = make_certificate(folder, "broker")
-        self.other_authority, _ = make_certificate(folder, "other")
-        listeners = f"PLAINTEXT://{self.admin_address},SASL_SSL://{self.address}"
-        properties = {
-            "listeners": f"{listeners},CONTROLLER://{controller}",
-            "advertised.listeners": listeners,
-            "controller.quorum.voters": f"1@{controller}",
-            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
-            "ssl.keystore.type": "PEM",
-            "ssl.keystore.location": store,
-            "sasl.enabled.mechanisms": "SCRAM-SHA-512",
-            "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": (
-                "org.apache.kafka.common.security.scram.ScramLoginModule required;"
-            ),
-            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-            "super.users": "User:ANONYMOUS",
-        }
-        self.command = [sys.executable, LOCAL_KAFKA, "--port", self.admin_address.rpartition(":")[2]]
-        self.command += [f"--set={name}={value}" for name, value in properties.items()]
-        self._client = {"bootstrap.servers": self.admin_address, "log_level": 0, "reconnect.backoff.max.ms": 200}
-
-    def wait_until_ready(self, process, log_path):
-        producer = Producer(self._client | {"transactional.id": "readiness"})
-
-        def ready():
-            assert process.poll() is None, log_path.read_text()[-3000:]
-            try:
-                producer.init_transactions(1)
-            except KafkaException:
-                return False
-            return True
-
-        wait_for(ready, "the secured broker", 240)
-        self._admin = AdminClient(self._client)
+    def __init__(self, admin_address, address, authority, other_authority):
+        self.admin_address, self.address = admin_address, address
+        self.authority, self.other_authority = authority, other_authority
+        self._admin = AdminClient({"bootstrap.servers": admin_address, "log_level": 0})
 
     def add_user(self, acls):
         """Each ACL is (operation, resource type, name); a transactional id is a prefix. Returns the user's name."""
@@ -100,13 +63,19 @@ class SecuredBroker:
 
 @pytest.fixture(scope="module")
 def secured(tmp_path_factory):
-    if not all(map(shutil.which, ("java", "mvn", "openssl"))):
-        unavailable("the secured broker needs Java 17, Maven and openssl")
+    if not shutil.which("openssl"):
+        unavailable("the secured broker needs openssl")
     folder = tmp_path_factory.mktemp("secured")
-    broker, log_path = SecuredBroker(folder), folder / "log"
-    with log_path.open("wb") as log, subprocess.Popen(broker.command, stdout=log, stderr=log) as process:
-        try:
-            broker.wait_until_ready(process, log_path)
-            yield broker
-        finally:
-            process.terminate()
+    authority, store = make_certificate(folder, "broker")
+    properties = {
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": store,
+        "sasl.enabled.mechanisms": "SCRAM-SHA-512",
+        "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": (
+            "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+        ),
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",
+    }
+    with guarded_broker("SASL_SSL", "SASL_SSL", properties, folder / "log") as addresses:
+        yield SecuredBroker(*addresses, authority, make_certificate(folder, "other")[0])

@@ -91,6 +91,8 @@ def work(wiring: Wiring, probes: Probes, own: Registration | None = None) -> Tal
             log.info("ready: group %s reads %s", settings.group, ", ".join(settings.input))
             probes.ready = lambda: not stop.is_set()
             loop.run()
+        # Some of torch's libraries report frozen objects as leaks when the process ends.
+        gc.unfreeze()
         if until and not until.is_reached:
             log.warning("stopped before the point of --until; run it again for the rest")
         elif until and tally.routes[Route.HELD]:
