@@ -148,3 +148,11 @@ def test_a_source_without_labels_is_left_to_the_large_network_and_capitals_mark_
     [drawn] = {example for example in mixture.draw("any", 20) if example.id != "joined"}
     assert (drawn.text, drawn.ignore, drawn.language) == ("vi ses hos Ola cased", ((11, 14),), "sv")
     assert {(e.text, e.labelled) for e in mixture.draw_incomplete("any", 20)} == {("vi ses hos Ola plain", frozenset())}
+
+
+def test_an_epoch_holds_each_message_of_a_lone_source_once(tmp_path):
+    texts = [f"message {number}" for number in range(100)]
+    (tmp_path / "data.jsonl").write_text("\n".join(json.dumps({"text": text, "spans": []}) for text in texts))
+    recipe = Recipe(sources=[{"name": "yours", "vary": False}], flair={"embeddings": ["words"]})
+    epoch = Mixture(recipe, tmp_path / "data.jsonl").epoch()
+    assert sorted(example.text for example in epoch if example.id != "joined") == sorted(texts)

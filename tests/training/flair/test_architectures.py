@@ -23,11 +23,13 @@ from maskwire.detect.taggers.loading import FLAIR_FILE, load_tagger
 from maskwire.detect.words import WORD
 from maskwire.evaluation.conlleval import Scores
 from maskwire.settings.model import Settings, TaggerSettings
-from maskwire.training.flair import epochs
+from maskwire.training.flair import sentences, trainer
 from maskwire.training.flair.domain import domain_file
 from maskwire.training.flair.embeddings import dictionary_of
+from maskwire.training.flair.history import History
 from maskwire.training.flair.network import predict
 from maskwire.training.flair.passages import Passage
+from maskwire.training.flair.sentences import PassageSentence
 from maskwire.training.flair.vectors import learn_vectors, read_vectors, write_vectors
 from maskwire.training.recipe import Domain, FlairNetwork, load_recipe
 from maskwire.training.train import train
@@ -131,6 +133,7 @@ def found(name):
     ("name", "changes"),
     [
         *(pytest.param(name, {}, id=name) for name in (*BENCHMARK["SYSTEMS"], "bilstm-crf")),
+        pytest.param("bilstm-crf-pooled", {"projection": 32}, id="projection"),
         pytest.param("bert", {"crf": True}, id="bert-crf"),
         pytest.param("bert", {"crf": True, "layers": ["bilstm"]}, id="bert-bilstm-crf"),
         pytest.param("bert", {"crf": True, "layers": ["bilstm"], "mixed_precision": True}, id="mixed-precision"),
@@ -166,8 +169,9 @@ def test_simplified_text_keeps_its_offsets(every_part, tagged):
     short, long = served(model).tag(["DON'T tell Kim", "do not tell kim"])
     assert (short.words[-1].start, long.words[-1].start) == (11, 12)
     assert short.words[-1].scores == pytest.approx(long.words[-1].scores, abs=1e-6)
-    passage = Passage(WORD.findall(texts[1]), [])
-    assert predict(RecipeTagger.load(model / FLAIR_FILE), [passage]) == [[(4, 5, "PERSON"), (6, 7, "SECRET")]]
+    tagger = RecipeTagger.load(model / FLAIR_FILE)
+    sentence = PassageSentence(Passage(WORD.findall(texts[1]), []), tagger)
+    assert predict(tagger, [sentence]) == [[(4, 5, "PERSON"), (6, 7, "SECRET")]]
 
 
 def test_the_worker_serves_a_trained_model(every_part, stage):
@@ -210,16 +214,16 @@ def test_the_pooled_embeddings_of_a_plain_flair_model_are_frozen_too(files, tmp_
 @pytest.mark.parametrize("step", [0, 2], ids=["between-epochs", "within-an-epoch"])
 def test_an_interrupted_run_resumes_to_the_very_same_model(every_part, files, tmp_path, monkeypatch, step):
     recipe, data, whole = every_part
-    save, saved = epochs.Trainer._save, []
+    save, saved = trainer.Run._save, []
 
-    def save_then_stop(trainer, path):
-        save(trainer, path)
-        saved.append((len(trainer._history.scores), trainer._history.step))
+    def save_then_stop(run):
+        save(run)
+        saved.append((len(run.history.scores), run.history.step))
         if saved[-1] == (1, step):
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(epochs, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
-    monkeypatch.setattr(epochs.Trainer, "_save", save_then_stop)
+    monkeypatch.setattr(trainer, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
+    monkeypatch.setattr(trainer.Run, "_save", save_then_stop)
     with pytest.raises(KeyboardInterrupt):
         trained(recipe, files, tmp_path / "resumed", data)
     resumed = trained(recipe, files, tmp_path / "resumed", data)
@@ -232,7 +236,7 @@ def test_an_interrupted_run_resumes_to_the_very_same_model(every_part, files, tm
 def test_training_slows_then_stops_when_validation_stalls_and_keeps_the_best_epoch(files, tmp_path, monkeypatch):
     def run(name, scores, **changes):
         left = iter(scores)
-        monkeypatch.setattr(epochs, "score", lambda *_: Scores(0, 0, next(left)))
+        monkeypatch.setattr(trainer, "score", lambda *_: Scores(0, 0, next(left)))
         trained(shrunk("rnn", files, optimizer="sgd", batch_size=100, **changes), files, tmp_path / name)
         assert list(left) == []
         return tmp_path / name
@@ -243,6 +247,36 @@ def test_training_slows_then_stops_when_validation_stalls_and_keeps_the_best_epo
     assert rates == [0.02] * 7 + [0.01]
     assert same_weights(stopped, run("best", [0, 0, 50, 40, 50], epochs=5))
     assert not same_weights(stopped, run("later", [0, 0, 50, 40, 50, 60], epochs=6))
+
+
+def test_adam_can_halve_its_rate_when_validation_stalls():
+    settings = FlairNetwork(embeddings=["words"], halve_after=1)
+    shares = [History(scores).share_of_rate(settings, 100) for scores in ([], [50, 60], [50, 40, 60, 55, 58])]
+    assert shares == pytest.approx([0.025, 1, 0.125])
+
+
+def test_frozen_embeddings_are_worked_out_once_if_they_fit_in_the_cache(files, tmp_path, monkeypatch):
+    embed, embedded = FlairEmbeddings._add_embeddings_internal, []
+    monkeypatch.setattr(FlairEmbeddings, "_add_embeddings_internal", lambda e, s: (embedded.extend(s), embed(e, s)))
+
+    def run(name):
+        embedded.clear()
+        model = trained(shrunk("bilstm-pooled", files, epochs=3), files, tmp_path / name)
+        return len(embedded), scores_of(served(model), MESSAGES[0])
+
+    cached, scores = run("cached")
+    monkeypatch.setattr(sentences, "_CACHE_BYTES", 0)
+    uncached, same_scores = run("uncached")
+    # Building each of the two character models embeds one word.
+    assert uncached - 2 == 3 * (cached - 2)
+    assert np.allclose(scores, same_scores, atol=1e-3)
+
+
+def test_training_leaves_no_message_in_a_file_and_no_path_in_the_model(files, tmp_path):
+    train(shrunk("rnn", files), files / "labelled.jsonl", tmp_path / "model", "cpu", keep_checkpoints=True)
+    [checkpoint] = (tmp_path / "model.checkpoints").iterdir()
+    assert b"blorp" not in checkpoint.read_bytes()
+    assert bytes(tmp_path) not in (tmp_path / "model" / FLAIR_FILE).read_bytes()
 
 
 @pytest.mark.parametrize("direction", ["forward", "backward"])
@@ -258,7 +292,7 @@ def test_learnt_vectors_put_words_with_like_neighbours_together():
     dice = random.Random(0)
     texts = [["ask", dice.choice(NAMES), "now"] for _ in range(50)]
     texts += [["code", "is", str(dice.randint(1000, 9999)), dice.choice(["thanks", "bye"])] for _ in range(50)]
-    vectors = learn_vectors(texts, 6)
+    vectors = learn_vectors(texts, 6, seed=1)
     assert "0000" in vectors
     assert vectors["kim"] @ vectors["ola"] > vectors["kim"] @ vectors["bye"] + 1
 

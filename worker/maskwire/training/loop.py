@@ -33,10 +33,13 @@ class Stage(Generic[B]):
     loss: Callable[[B], Tensor]
 
 
-def in_bfloat16(device: torch.device, wanted: bool = True) -> torch.autocast:
-    """Computes in bfloat16 where the hardware has it. Emulated, it is slow, and some layers fail."""
-    native = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and native)
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware has it. Emulated, it is slow, and some layers fail."""
+    return torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+
+
+def in_bfloat16(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
 
 
 def fit(stage: Stage[B], seed: int, checkpoints: Path, fingerprint: str) -> None:

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,10 +18,12 @@ from maskwire.training.generator.messages import SLOT, Generator, Wording, read_
 from maskwire.training.recipe import Generated, Recipe, Source
 
 _JOINED_SHARE = 0.03
+# In a Flair network's epoch, which is drawn only once.
+_FEWEST_JOINED = 12
 
 
 class Pool(NamedTuple):
-    items: Sequence[Example] | Sequence[Wording]
+    items: Sequence[Example | Wording]
     share: float
     vary: bool = False
 
@@ -68,6 +71,17 @@ class Mixture:
         """Gives the same messages for the same seed, whatever was drawn before."""
         self._dice.seed(f"{self._recipe.seed} {seed}")
         return [self._joined() if self._dice.chance(_JOINED_SHARE) else self._one(self._pools) for _ in range(count)]
+
+    def epoch(self) -> list[Example]:
+        """Gives each pool's share of an epoch, repeating no message before it must, and then some joined messages."""
+        self._dice.seed(f"{self._recipe.seed} epoch")
+        per_share = self.examples_per_epoch() / sum(pool.share for pool in self._pools)
+        examples = [
+            self._example(pool, item)
+            for pool in self._pools
+            for item in islice(cycle(self._dice.sample(pool.items, len(pool.items))), round(pool.share * per_share))
+        ]
+        return examples + [self._joined() for _ in range(max(round(_JOINED_SHARE * len(examples)), _FEWEST_JOINED))]
 
     def draw_incomplete(self, seed: str, count: int) -> list[Example]:
         """Like `draw`, but gives messages that lack labels, and none if the sources have none."""
@@ -141,7 +155,9 @@ class Mixture:
 
     def _one(self, pools: list[Pool]) -> Example:
         pool = self._dice.choices(pools, [pool.share for pool in pools])[0]
-        item = pool.items[self._dice.randrange(len(pool.items))]
+        return self._example(pool, pool.items[self._dice.randrange(len(pool.items))])
+
+    def _example(self, pool: Pool, item: Example | Wording) -> Example:
         if isinstance(item, Wording):
             return self._generator.fill(item)
         return self._generator.vary(item) if pool.vary else item

@@ -83,6 +83,7 @@ class FlairNetwork(Section):
     embeddings: tuple[str, ...] = Field(min_length=1)
     layers: tuple[Literal["rnn", "gru", "lstm", "birnn", "bigru", "bilstm"], ...] = ("bilstm",)
     units: PositiveInt = 256
+    projection: PositiveInt | None = None
     crf: bool = False
     dropout: float = Field(default=0.0, ge=0, lt=1)
     lowercase: bool = False
@@ -92,6 +93,7 @@ class FlairNetwork(Section):
     batch_size: PositiveInt = 32
     epochs: PositiveInt = 50
     patience: PositiveInt = 5
+    halve_after: PositiveInt | None = None
     mixed_precision: bool = False
 
     @field_validator("embeddings")
@@ -103,6 +105,12 @@ class FlairNetwork(Section):
                 "and none twice"
             )
         return entries
+
+    @model_validator(mode="after")
+    def _projection_feeds_a_layer(self) -> Self:
+        if self.projection and not self.layers:
+            raise ValueError("projection needs layers")
+        return self
 
     def names(self) -> list[str]:
         """Of the weights that the embeddings start from."""

@@ -61,10 +61,13 @@ class RecipeTagger(SequenceTagger):  # type: ignore[misc]
     """A `SequenceTagger` that saves its layers and how its words are simplified. `load` reads plain ones too."""
 
     def __init__(self, design: dict[str, Any], **arguments: Any) -> None:
+        embedded = arguments["embeddings"].embedding_length
+        width = design.get("projection") or embedded
         if kinds := design["layers"]:
-            width = arguments["embeddings"].embedding_length
             arguments["rnn"] = RecurrentLayers(kinds, width, arguments["hidden_size"], design["dropout"])
         super().__init__(**arguments | {"use_rnn": bool(kinds)})
+        if width != embedded:
+            self.embedding2nn = nn.Linear(embedded, width, device=flair.device)
         self._design = design
         self.simplify = Simplifier(design["lowercase"], design["expand_contractions"])
 

@@ -24,7 +24,8 @@ from maskwire.detect.words import word_bounds
 
 WINDOW = 128
 LONGEST_WORD = 60
-_BOOKKEEPING_TAGS = ("<unk>", "<START>", "<STOP>")
+START, STOP = "<START>", "<STOP>"
+_BOOKKEEPING_TAGS = ("<unk>", START, STOP)
 
 
 class FlairTagger:
@@ -80,7 +81,7 @@ def marginals(steps: torch.Tensor, lengths: torch.Tensor, tags: Any) -> torch.Te
 
     Flair's own confidences look at the words so far only, and overstate the best path.
     """
-    start, stop = tags.get_idx_for_item("<START>"), tags.get_idx_for_item("<STOP>")
+    start, stop = tags.get_idx_for_item(START), tags.get_idx_for_item(STOP)
     # A step is emission plus transition. The emission is the same for a whole row, and cancels in the softmax.
     ending = steps[:, 0, stop]
     lengths = lengths.to(steps.device)[:, None]

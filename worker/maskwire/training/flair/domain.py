@@ -44,7 +44,7 @@ def domain_file(name: str, texts: Sequence[Sequence[str]], settings: Domain, see
     folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(seed)
     if name == "domain":
-        write_vectors(learn_vectors(texts, settings.dimensions), path)
+        write_vectors(learn_vectors(texts, settings.dimensions, seed), path)
     else:
         stage = _language_stage(name, texts, settings, seed)
         fit(stage, seed, folder, digest.hexdigest())

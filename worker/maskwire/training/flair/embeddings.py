@@ -1,6 +1,5 @@
 """The embeddings that a recipe names, as Flair's classes."""
 
-import importlib.util
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -68,11 +67,6 @@ def _pretrained(kind: str, source: str, name: str) -> Any:
 def _vectors(source: str, name: str) -> Any:
     path = Path(source)
     if not path.is_file() or path.suffix in _GENSIM_SUFFIXES:
-        if importlib.util.find_spec("gensim") is None:
-            raise SetupError(
-                f"{source} is not a text file of word vectors, and Flair needs gensim to read any other: "
-                "pip install gensim, or give a text file with --weights NAME=PATH"
-            )
         return embeddings.WordEmbeddings(source, name=name)
     vectors = read_vectors(path)
     table = torch.from_numpy(np.stack(list(vectors.values())))

@@ -9,9 +9,9 @@ from maskwire.core.labels import LABELS
 from maskwire.detect.taggers.simplify import Simplifier
 from maskwire.evaluation.corpus import Example, read_corpus
 from maskwire.training.flair.domain import domain_file, read_messages
-from maskwire.training.flair.epochs import Trainer
 from maskwire.training.flair.network import build_tagger, save_tagger, use_device
-from maskwire.training.flair.passages import Passage, passages_of
+from maskwire.training.flair.passages import passages_of
+from maskwire.training.flair.trainer import fit_tagger
 from maskwire.training.mixture import Mixture
 from maskwire.training.recipe import FlairNetwork, Recipe
 
@@ -38,14 +38,11 @@ def train_flair(recipe: Recipe, settings: FlairNetwork, files: Files, device: st
     if not any(passage.entities for passage in validation):
         log.warning("no validation message has an entity, so training will not stop early")
 
-    def passages(epoch: int) -> list[Passage]:
-        return passages_of(mixture.draw(f"flair {epoch}", round(mixture.examples_per_epoch())))
-
-    if not (sample := passages(0)):
+    if not (training := passages_of(mixture.epoch())):
         raise SetupError("the training messages hold no words")
     settings = _with_domain_models(recipe, settings, mixture, files)
-    tagger = build_tagger(settings, LABELS, sample, recipe.seed)
-    Trainer(tagger, settings, passages, validation, recipe.seed).fit(files.checkpoints)
+    tagger = build_tagger(settings, LABELS, training, recipe.seed)
+    fit_tagger(tagger, settings, training, validation, recipe.seed, files.checkpoints)
     save_tagger(tagger, files.output)
 
 

@@ -1,23 +1,26 @@
 """Word vectors: their text files, and learning them from unlabelled messages."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
+from gensim.models import KeyedVectors, Word2Vec
 
 from maskwire.core.errors import SetupError
 from maskwire.detect.taggers.protocol import Floats
 from maskwire.support.textfiles import numbered_lines
 
-_CONTEXT = 5
+_WORDS_TO_READ = 10_000_000
+_FEWEST_EPOCHS, _MOST_EPOCHS = 5, 200
 _MOST_WORDS = 100_000
 
 
 def read_vectors(path: Path) -> dict[str, Floats]:
-    """The text format of GloVe, or that of fastText and word2vec, whose first line holds two sizes."""
+    """The text format of GloVe, or that of fastText and word2vec, whose first line holds two sizes.
+
+    Gensim's reader fails on GloVe's words that hold spaces, and takes a line cut short after one number as whole.
+    """
     vectors: dict[str, Floats] = {}
     width = 0
     for number, line in numbered_lines(path):
@@ -40,41 +43,23 @@ def read_vectors(path: Path) -> dict[str, Floats]:
 
 
 def write_vectors(vectors: Mapping[str, Floats], path: Path) -> None:
-    unfinished = path.with_suffix(".part")
-    with unfinished.open("w", encoding="utf-8") as file:
-        print(len(vectors), len(next(iter(vectors.values()))), file=file)
-        for word, vector in vectors.items():
-            print(word, *(f"{value:.5g}" for value in vector.tolist()), file=file)
-    unfinished.replace(path)
+    table = KeyedVectors(len(next(iter(vectors.values()))))
+    table.add_vectors(list(vectors), list(vectors.values()))
+    table.save_word2vec_format(str(path.with_suffix(".part")))
+    path.with_suffix(".part").replace(path)
 
 
-def learn_vectors(texts: Sequence[Sequence[str]], dimensions: int) -> dict[str, Floats]:
-    """Factorizes the positive mutual information of neighbours, which needs less text and time than skip-grams."""
+def learn_vectors(texts: Sequence[Sequence[str]], dimensions: int, seed: int) -> dict[str, Floats]:
+    """Trains skip-grams. The fewer the words, the more often they are read."""
     # Flair looks an unknown word up again in lower case, with 0 for each digit.
     folded = [[re.sub(r"\d", "0", word.lower()) for word in text] for text in texts]
-    frequent = Counter(word for text in folded for word in text).most_common(_MOST_WORDS)
-    places = {word: place for place, (word, count) in enumerate(frequent) if count > 1}
-    stream = torch.tensor([places.get(word, -1) for text in folded for word in (*text, *[""] * _CONTEXT)])
-    shape = (len(places), len(places))
-    together = _sparse(torch.empty(2, 0, dtype=torch.long), torch.empty(0), shape)
-    for distance in range(1, _CONTEXT + 1):
-        pairs = torch.stack([stream[:-distance], stream[distance:]])
-        pairs = pairs[:, (pairs >= 0).all(0)]
-        seen = _sparse(pairs, torch.full(pairs.shape[1:], 1 / distance), shape)
-        together = (together + seen + seen.t()).coalesce()
-    (words, contexts), counts = together.indices(), together.values()
-    if not len(counts):
+    # One worker, since several would make the result depend on their timing.
+    model = Word2Vec(vector_size=dimensions, sg=1, min_count=2, max_final_vocab=_MOST_WORDS, workers=1, seed=seed)
+    model.build_vocab(folded)
+    if len(model.wv) < 2:
         raise SetupError("there are too few unlabelled messages to learn word vectors from")
-    totals = torch.zeros(len(places)).index_add(0, words, counts)
-    # Flattened, so that a rare neighbour does not look telling by chance.
-    chance = totals**0.75 / (totals**0.75).sum()
-    information = (counts / totals[words] / chance[contexts]).log().clamp(min=0)
-    matrix = _sparse(together.indices(), information, shape)
-    directions, strengths, _ = torch.svd_lowrank(matrix, min(dimensions, len(places)), niter=4)
-    # At about the scale of GloVe's numbers.
-    vectors = torch.nn.functional.normalize(directions * strengths.sqrt()) * len(strengths) ** 0.5 / 2
-    return dict(zip(places, vectors.numpy(), strict=True))
-
-
-def _sparse(indexes: torch.Tensor, values: torch.Tensor, shape: tuple[int, int]) -> torch.Tensor:
-    return torch.sparse_coo_tensor(indexes, values, shape, check_invariants=True).coalesce()
+    epochs = min(max(_WORDS_TO_READ // model.corpus_total_words, _FEWEST_EPOCHS), _MOST_EPOCHS)
+    model.train(folded, total_examples=len(folded), epochs=epochs)
+    # Around nought, and at about the scale of GloVe's numbers.
+    centred = model.wv.vectors - model.wv.vectors.mean(0)
+    return dict(zip(model.wv.index_to_key, centred / (2 * centred.std()), strict=True))
