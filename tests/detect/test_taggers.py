@@ -18,6 +18,7 @@ from maskwire.detect.taggers import devices
 from maskwire.detect.taggers.folder import ModelFolder
 from maskwire.detect.taggers.loading import language_identifier, load_tagger
 from maskwire.detect.taggers.native import NativeTagger
+from maskwire.detect.taggers.onnx_runner import LargeRunner
 from maskwire.detect.taggers.tag_map import TagMap
 from maskwire.detect.taggers.torch_runner import TorchRunner
 from maskwire.detect.taggers.windows import TokenBudget, text_windows, windows
@@ -187,3 +188,17 @@ def test_the_choice_of_device(monkeypatch, driver, gpu):
 def test_threads_follow_the_usable_cores_up_to_four(monkeypatch, cores, threads):
     monkeypatch.setattr(devices, "cpu_count", lambda: cores)
     assert devices.usable_threads() == threads
+
+
+def test_the_large_network_reads_a_template_once_and_scores_it_the_same(monkeypatch):
+    texts = [f"Ravi, your code is {code}" for code in ("482911", "937264", "05")] + ["ravi, your code is 482911"]
+    read, runs = LargeRunner._scores, []
+    monkeypatch.setattr(LargeRunner, "_scores", lambda *arguments: (runs.append(1), read(*arguments))[1])
+
+    def tag(**tagger):
+        runs.clear()
+        return load_tagger(Settings(device="cpu", profile="accurate", tagger=tagger)).tag(texts), len(runs)
+
+    (cached, cached_runs), (plain, plain_runs) = tag(), tag(cached_texts=0)
+    assert cached == plain
+    assert (cached_runs, plain_runs) == (3, 4)

@@ -41,6 +41,7 @@ class TaggerSettings(Section):
     languages: Names = ()
     threads: PositiveInt | None = None
     escalate_threshold: float | None = Field(default=None, ge=0)
+    cached_texts: int = Field(default=1000, ge=0)
     timeout_seconds: PositiveFloat = 120
 
     @field_validator("label_map")

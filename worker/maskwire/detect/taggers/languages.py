@@ -25,7 +25,7 @@ COMMONNESS_ROWS = 4
 _ADDRESS_OR_CODE = re.compile(r"[\d@_]|://|www\.|\.com|\.\w\w/")
 _FIRST_NON_LATIN = "\u0370"
 _LONGEST_WORD = 24
-_REMEMBERED_WORDS = 60_000
+_REMEMBERED_WORDS = 30_000
 _WORDS_AT_ONCE = 2000
 _LIKELY = 0.5
 # Added to the count of words before the sum is divided by it, so that a short text gives a weak signal.

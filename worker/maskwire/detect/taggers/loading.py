@@ -24,7 +24,7 @@ def load_tagger(settings: Settings, default_threads: int | None = None) -> Tagge
     """Loads the model that the settings name, which takes seconds and may download it. Raises SetupError."""
     threads, device = settings.tagger.threads or default_threads, choose_device(settings.device)
     if folder := own_model(settings.model):
-        tagger: Tagger = native_tagger(folder, settings, device, _runner(device, threads or 1))
+        tagger: Tagger = native_tagger(folder, settings, device, _runner(device, threads or 1, settings.tagger))
     else:
         tagger = _other_tagger(settings.model, device, threads or usable_threads(), settings.tagger, settings.profile)
     log.info("tagging with model %s on device %s", tagger.version, tagger.device)
@@ -75,11 +75,11 @@ def language_identifier(folder: ModelFolder | None, known: Sequence[str]) -> Lan
     return LanguageIdentifier(folder.tensors("languages"), folder.lexicon, folder.identified_languages, known)
 
 
-def _runner(device: str, threads: int) -> OpenStage:
+def _runner(device: str, threads: int, settings: TaggerSettings) -> OpenStage:
     if device == "cuda":
         from maskwire.detect.taggers.torch_runner import TorchRunner
 
         return partial(TorchRunner, device=device)
     from maskwire.detect.taggers.onnx_runner import onnx_runner
 
-    return partial(onnx_runner, threads=threads)
+    return partial(onnx_runner, threads=threads, cached_texts=settings.cached_texts)

@@ -1,6 +1,7 @@
 """Runs a stage of Maskwire's own model on the CPU, without torch."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,17 @@ from maskwire.detect.taggers.protocol import Floats, Integers
 from maskwire.detect.taggers.unigram import DILATIONS
 from maskwire.detect.taggers.windows import TokenBudget, Window, padded_rows
 
-_REMEMBERED_WORDS = 60_000
+_REMEMBERED_WORDS = 40_000
 _WINDOWS_AT_ONCE = 64
 # The runtime would otherwise keep a copy of these for each graph.
 _TABLES = ("inputs.piece.weight", "inputs.affix.weight")
 _OFFSETS = np.outer(DILATIONS, [-1, 0, 1]).astype(np.int32)[:, None, :]
 
 
-def onnx_runner(folder: ModelFolder, stage: str, threads: int) -> Runner:
-    return WordRunner(folder) if stage == "small" and folder.format > 1 else PieceRunner(folder, stage, threads)
+def onnx_runner(folder: ModelFolder, stage: str, threads: int, cached_texts: int) -> Runner:
+    if stage == "large":
+        return LargeRunner(folder, threads, cached_texts)
+    return WordRunner(folder) if folder.format > 1 else RecurrentRunner(folder, threads)
 
 
 class _Session:
@@ -44,20 +47,40 @@ class _Session:
         return output
 
 
-class PieceRunner:
-    """The large network, or the small one of format 1."""
+class LargeRunner:
+    """The large network. Its graph scales int8 activations per run, so each window gets a run of its own.
 
-    def __init__(self, folder: ModelFolder, stage: str, threads: int) -> None:
-        self._padded = stage == "small"
-        # The large graph scales its int8 activations per run, so each window gets a run of its own.
-        self._budget = TokenBudget(384 if self._padded else 1)
-        self._session = _Session(folder.read(f"{stage}.onnx"), folder.weights(stage), threads)
+    It remembers the scores of recent windows by their rows. Those hold only the shape of a long number, so a
+    sender's template is read once, whatever its codes.
+    """
+
+    def __init__(self, folder: ModelFolder, threads: int, cached_texts: int) -> None:
+        self._session = _Session(folder.read("large.onnx"), folder.weights("large"), threads)
+        self._cached_scores = lru_cache(cached_texts)(self._scores)
+
+    def score(self, rows: Integers, windows: Sequence[Window], into: Floats) -> None:
+        for start, end, keep_start, keep_end in windows:
+            scores = self._cached_scores(rows[start:end].tobytes(), end - start)
+            into[keep_start:keep_end] = scores[keep_start - start : keep_end - start]
+
+    def _scores(self, rows: bytes, length: int) -> Floats:
+        # A copy, since the runtime's own buffer would keep its larger block of memory.
+        scores: Floats = self._session.run(rows=np.frombuffer(rows, np.int32).reshape(1, length, -1))[0].copy()
+        return scores
+
+
+class RecurrentRunner:
+    """The small network of format 1."""
+
+    def __init__(self, folder: ModelFolder, threads: int) -> None:
+        self._budget = TokenBudget(384)
+        self._session = _Session(folder.read("small.onnx"), folder.weights("small"), threads)
 
     def score(self, rows: Integers, windows: Sequence[Window], into: Floats) -> None:
         self._budget.score(windows, lambda batch: self._run(*padded_rows(rows, batch)), into)
 
     def _run(self, rows: Integers, lengths: Integers) -> Floats:
-        return self._session.run(rows=rows, lengths=lengths) if self._padded else self._session.run(rows=rows)
+        return self._session.run(rows=rows, lengths=lengths)
 
 
 class WordRunner:

@@ -8,7 +8,8 @@ import zlib
 from collections.abc import Sequence
 from functools import lru_cache
 
-from tokenizers.models import Unigram
+from sentencepiece import SentencePieceProcessor
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from maskwire.detect.taggers.encoding import DIGITS, LINK, SYMBOL, Description, Encoder, first_and_last, kind_of
 from maskwire.detect.taggers.lexicon import Lexicon
@@ -39,8 +40,7 @@ class UnigramEncoder(Encoder):
 
     def __init__(self, vocabulary: Sequence[str], lexicon: Lexicon) -> None:
         super().__init__(vocabulary, lexicon, COLUMNS_PER_WORD - STEM)
-        lines = (line.split("\t") for line in vocabulary)
-        self._pieces = Unigram([(piece, float(score)) for piece, score in lines], UNKNOWN, False)
+        self._pieces = SentencePieceProcessor(model_proto=_serialized_model(vocabulary))
         self._cached_stand_in = lru_cache(2048)(self._describe_stand_in)
 
     def describe(self, word: str) -> Description:
@@ -65,7 +65,8 @@ class UnigramEncoder(Encoder):
         return Description(kind, pieces, 0, self._features(word, pieces))
 
     def _split(self, text: str) -> list[int]:
-        return [token.id for token in self._pieces.tokenize(text)]
+        pieces: list[int] = self._pieces.encode(text)
+        return pieces
 
     def _stem_entry(self, folded: str) -> int:
         """The entry of the word without an ending, as in `Warszawie`, or without an Arabic one-letter prefix."""
@@ -80,6 +81,17 @@ class UnigramEncoder(Encoder):
         parts = folded, f"{folded[:2]}-", f"{folded[:4]}-", f"-{folded[-2:]}", f"-{folded[-3:]}", f"-{folded[-4:]}"
         hashed = [zlib.crc32(part.encode()) % (AFFIXES - 1) + 1 for part in parts]
         return [stem, split, *first_and_last(lower, 3, PADDING), title[0] if title else PADDING, *hashed]
+
+
+def _serialized_model(vocabulary: Sequence[str]) -> bytes:
+    """Gives a SentencePiece model that splits a text just as it is."""
+    as_it_is = {"add_dummy_prefix": False, "remove_extra_whitespaces": False, "escape_whitespaces": False}
+    model = ModelProto(normalizer_spec=as_it_is)
+    for piece, score in (line.split("\t") for line in vocabulary):
+        model.pieces.add(piece=piece, score=float(score))
+    model.pieces[UNKNOWN].type = ModelProto.SentencePiece.UNKNOWN
+    serialized: bytes = model.SerializeToString()
+    return serialized
 
 
 def cased_forms(word: str) -> tuple[str, str]:

@@ -36,7 +36,9 @@ def pruned_vocabulary(tokenizer: Any, texts: Iterable[str], size: int) -> tuple[
         piece, score = scored[index]
         return len(piece) == 1, uses[index], score
 
-    usable = [index for index, (piece, _) in enumerate(scored) if index not in special and set(piece) <= characters]
+    # WordPiece has `,` and `##,`, which are one piece here.
+    indexes = {piece: index for index, (piece, _) in enumerate(scored) if index not in special}
+    usable = [index for piece, index in indexes.items() if piece and set(piece) <= characters]
     kept = sorted(sorted(usable, key=worth, reverse=True)[: size - len(special)])
     lines = [f"{piece}\t0" for piece in SPECIAL_PIECES] + [f"{scored[i][0]}\t{scored[i][1]:.2f}" for i in kept]
     return special + kept, lines
