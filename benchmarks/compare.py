@@ -1,4 +1,4 @@
-"""Maskwire beside Presidio, Flair and a pass-through, on real Kafka. Linux only. See docs/performance.md."""
+"""Maskwire beside other taggers and a pass-through, on real Kafka. Linux only. See docs/performance.md."""
 
 import argparse
 import json
@@ -16,7 +16,7 @@ from statistics import median
 
 import numpy as np
 from rig import CORES, ENVIRONMENT, Rig, command_of
-from workloads import LANGUAGES, bare_event, english, generated, labelled, provider_event, warm_up
+from workloads import LANGUAGES, bare_event, english, generated, labelled, provider_event, templated, warm_up
 
 from maskwire import Anonymizer
 from maskwire.core.spans import Span
@@ -26,11 +26,14 @@ from maskwire.evaluation.figures import judge, shares
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from brokers import broker_address
 
-CONTENDERS = ("default", "fast", "accurate", "presidio", "flair", "pass-through")
+CONTENDERS = ("default", "fast", "accurate", "presidio", "flair", "privacy-filter", "pass-through")
 PARTS = ("speed", "workloads", "cores", "length", "memory")
 # How many messages each warms up on, and how many it is timed on at most.
-SIZES = {"default": (5000, 3000), "accurate": (1000, 1500), "presidio": (200, 1500), "flair": (8, 64)}
+SIZES = {"default": (5000, 3000), "accurate": (1000, 1500), "presidio": (200, 1500)}
+SLOW = ("flair", "privacy-filter")
+SIZES |= dict.fromkeys(SLOW, (8, 64))
 USUAL_SIZES = (20_000, 10_000)
+TEMPLATES = 200
 PACED_SECONDS = 10
 MOST_PACED = 5000
 
@@ -81,21 +84,21 @@ def compare(address, data, names, repeats):
     runs, messages, others = {name: [] for name in names}, english(data), warm_up(data)
     for repeat in range(repeats):
         for name in names:
-            if repeat == 0 or name != "flair":
-                runs[name].append(speed(address, name, messages, others, paced=repeat == 0 and name != "flair"))
+            if repeat == 0 or name not in SLOW:
+                runs[name].append(speed(address, name, messages, others, paced=repeat == 0))
     results = {
         name: {key: median(run[key] for run in own if key in run) for key in own[0]} for name, own in runs.items()
     }
     for name, figures in results.items():
         if "presidio" in results:
             figures["x_presidio"] = figures["per_core_s"] / results["presidio"]["per_core_s"]
-        if name in ("default", "fast", "accurate", "presidio"):
+        if name not in ("flair", "pass-through"):
             figures |= quality(name, data)
     return results
 
 
 def workloads(address, data, names):
-    """The default on other languages against Presidio, and on providers' events against bare texts."""
+    """The default on other languages against Presidio, providers' events against bare texts, and its cache."""
     foreign = generated(26_000, LANGUAGES)
     ours = speed(address, "default", foreign[20_000:], foreign)["per_core_s"]
     theirs = "presidio" in names and speed(address, "presidio", foreign[20_000:], foreign)["per_core_s"]
@@ -103,7 +106,12 @@ def workloads(address, data, names):
     bare, full = (
         speed(address, "default", messages, others, event=e)["per_core_s"] for e in (bare_event, provider_event)
     )
+    repeated = templated(messages[:TEMPLATES], 8000)
+    plain, cached = (
+        speed(address, "default", repeated[5000:], repeated, cached=on)["per_core_s"] for on in (False, True)
+    )
     return {
+        "templates": {"per_core_s": cached, "x_without_cache": cached / plain},
         "other_languages": {"per_core_s": ours, "x_presidio": ours / theirs if theirs else None},
         "provider_events": {"per_core_s": full, "share_of_bare_texts": full / bare},
     }
@@ -118,6 +126,7 @@ def cores(address):
 
 def length(data):
     """How much longer an event takes that is ten times as large: messages joined, many fields, and worst cases."""
+    os.environ["MASKWIRE_TAGGER__CACHED_TEXTS"] = "0"
     anonymizer, dice = Anonymizer(device="cpu"), random.Random(0)
     alphabets = {
         "digits": "0123456789 -.",
@@ -153,7 +162,7 @@ def length(data):
 
 def memory(address, name, data, backlog):
     """Resident megabytes at each tenth of a backlog. A number makes each event's text new."""
-    with Rig(address, name) as rig:
+    with Rig(address, name, cached=True) as rig:
         rig.send(f"{text} {number}" for number, text in zip(range(backlog), cycle(warm_up(data))))
         rig.start()
         tenths = []
@@ -177,6 +186,9 @@ def main():
     if "presidio" in options.contenders and not (os.environ.get("SPACY_MODEL") or find_spec("en_core_web_lg")):
         print("Presidio is left out. To add it: .venv/bin/python -m spacy download en_core_web_lg", file=sys.stderr)
         options.contenders = [name for name in options.contenders if name != "presidio"]
+    if "privacy-filter" in options.contenders and not os.environ.get("PRIVACY_FILTER_PYTHON"):
+        print("Privacy Filter is left out. To add it, see docs/performance.md", file=sys.stderr)
+        options.contenders = [name for name in options.contenders if name != "privacy-filter"]
     # The broker, which this process starts, stays off the worker's core too.
     os.sched_setaffinity(0, CORES[:-2] or CORES[:1])
     print(json.dumps({"messages": "real" if options.data else "generated"}), flush=True)

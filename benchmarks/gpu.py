@@ -22,7 +22,9 @@ from maskwire.service.pool import PipelinePool
 from maskwire.service.processes import DeviceOwner, open_pipelines
 from maskwire.settings.model import Batching, Settings
 
-SETTINGS = Settings(input="in", device="cpu", profile="accurate", unsure={"action": "mask-and-review"})
+SETTINGS = Settings(
+    input="in", device="cpu", profile="accurate", tagger={"cached_texts": 0}, unsure={"action": "mask-and-review"}
+)
 SECRET = b"benchmark"
 WHOLE_BATCHES = Batching(max_records=10**9, max_tokens=10**9)
 

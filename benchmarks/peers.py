@@ -1,7 +1,7 @@
 """What Maskwire is compared with, behind Maskwire's own loop and transaction.
 
-peers.py presidio|flair|pass-through run --bootstrap-servers ... --dead-letter ...
-peers.py presidio tag < messages.jsonl
+peers.py presidio|flair|privacy-filter|pass-through run --bootstrap-servers ... --dead-letter ...
+peers.py presidio|privacy-filter tag < messages.jsonl
 """
 
 import json
@@ -75,6 +75,24 @@ def flair():
     return find
 
 
+def privacy_filter():
+    """OpenAI's, as its card shows. It needs transformers 5, and so an environment of its own."""
+    from transformers import pipeline
+
+    # Its own bfloat16 is slow on a processor without it.
+    classifier = pipeline("token-classification", "openai/privacy-filter", dtype="float32", device="cpu")
+    labels = {"person": "PERSON", "address": "LOCATION", "date": "DATE", "email": "EMAIL", "phone": "PHONE"}
+    labels |= {"url": "URL", "secret": "SECRET", "account_number": "IDENTIFIER"}
+
+    def find(texts):
+        return [
+            merge(Span(e["start"], e["end"], labels[e["entity_group"].removeprefix("private_")]) for e in found)
+            for found in classifier(texts, aggregation_strategy="simple")
+        ]
+
+    return find
+
+
 def pass_through():
     return lambda texts: [[] for _ in texts]
 
@@ -106,7 +124,8 @@ class PeerPipeline:
 
 
 def main(name, command, *flags):
-    find = {"presidio": presidio, "flair": flair, "pass-through": pass_through}[name]()
+    peers = {"presidio": presidio, "flair": flair, "privacy-filter": privacy_filter, "pass-through": pass_through}
+    find = peers[name]()
     if command == "tag":
         for spans in find([json.loads(line)["text"] for line in sys.stdin]):
             print(json.dumps({"spans": [span[:3] for span in spans], "risk": 0, "route": "publish"}))

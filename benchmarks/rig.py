@@ -24,14 +24,15 @@ ENVIRONMENT = os.environ | {"MASKWIRE_SECRET": "a secret for benchmarks only", "
 def command_of(name, verb):
     if name in ("default", "fast", "accurate"):
         return [sys.executable, "-m", "maskwire", verb, "--profile", name, "--device", "cpu"]
-    return [sys.executable, PEERS, name, verb]
+    return [os.environ["PRIVACY_FILTER_PYTHON"] if name == "privacy-filter" else sys.executable, PEERS, name, verb]
 
 
 class Rig:
-    def __init__(self, address, name, event=bare_event, processes=1):
+    def __init__(self, address, name, event=bare_event, processes=1, cached=False):
         self._event, self._dice, self._processes = event, random.Random(0), processes
         self._client = {"bootstrap.servers": address, "log_level": 0}
         self._name = name
+        self._environment = ENVIRONMENT if cached else ENVIRONMENT | {"MASKWIRE_TAGGER__CACHED_TEXTS": "0"}
         self._group = f"bench-{uuid.uuid4().hex[:8]}"
         self._topics = {role: f"{self._group}-{role}" for role in ("input", "output", "review", "dead-letter")}
         self._admin = AdminClient(self._client)
@@ -75,7 +76,7 @@ class Rig:
         began = time.monotonic()
         self._worker = subprocess.Popen(
             command,
-            env=ENVIRONMENT,
+            env=self._environment,
             stderr=subprocess.PIPE,
             text=True,
             preexec_fn=lambda: os.sched_setaffinity(0, CORES[-self._processes :]),

@@ -1,6 +1,7 @@
 """The messages and events that the benchmarks send."""
 
 import random
+import re
 import uuid
 from pathlib import Path
 
@@ -45,6 +46,16 @@ def warm_up(data: Path | None):
         texts[12_000:] = list(read_texts(data / "unlabelled" / "personal-sms-nus.jsonl.gz").values())[::4]
         random.Random(0).shuffle(texts)
     return [text for text in texts if text not in timed]
+
+
+def templated(templates, count):
+    """As senders repeat their messages: with other digits in each number of three or more."""
+    dice = random.Random(0)
+
+    def other_number(match):
+        return str(dice.randrange(10 ** (len(match[0]) - 1), 10 ** len(match[0])))
+
+    return [re.sub(r"\d{3,}", other_number, dice.choice(templates)) for _ in range(count)]
 
 
 def labelled(data: Path | None) -> list[Example]:
