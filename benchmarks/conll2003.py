@@ -3,7 +3,6 @@
 import argparse
 import json
 import logging
-import os
 import platform
 import shutil
 import sys
@@ -14,15 +13,17 @@ from typing import NamedTuple
 import torch
 from filelock import FileLock
 from matplotlib.figure import Figure
+from stand_ins import english_text, spacy_vocabulary
 
 from maskwire.core.errors import SetupError
 from maskwire.detect.taggers.loading import load_tagger
 from maskwire.evaluation.conlleval import score
 from maskwire.settings.model import Settings, TaggerSettings
 from maskwire.training.flair.domain import domain_file
-from maskwire.training.flair.epochs import Trainer
 from maskwire.training.flair.network import build_tagger, predict, save_tagger, use_device
 from maskwire.training.flair.passages import read_columns
+from maskwire.training.flair.sentences import PassageSentence
+from maskwire.training.flair.trainer import fit_tagger
 from maskwire.training.flair.vectors import write_vectors
 from maskwire.training.recipe import Domain, load_recipe
 
@@ -32,6 +33,18 @@ log = logging.getLogger("conll2003")
 class System(NamedTuple):
     published_f1: float
     most_epochs: int
+    changes: dict = {}  # noqa: RUF012 (never changed)
+
+
+# The published settings take about a hundred epochs, and most of each goes to mapping the embeddings to as many again.
+QUICKER = {
+    "optimizer": "adam",
+    "learning_rate": 2e-3,
+    "halve_after": 1,
+    "patience": 4,
+    "projection": 256,
+    "dropout": 0.25,
+}
 
 
 SYSTEMS = {
@@ -41,16 +54,18 @@ SYSTEMS = {
     "birnn": System(73.02, 6),
     "birnn-gru-gru": System(81.98, 6),
     "birnn-lstm-lstm": System(84.04, 14),
-    "bilstm-pooled": System(90.95, 3),
-    "bilstm-crf-pooled": System(92.41, 3),
-    "bilstm-crf-fasttext-domain": System(91.09, 3),
-    "bilstm-crf-glove-domain": System(91.55, 3),
+    "bilstm-pooled": System(90.95, 150, QUICKER),
+    "bilstm-crf-pooled": System(92.41, 150, QUICKER),
+    "bilstm-crf-fasttext-domain": System(91.09, 150, QUICKER),
+    "bilstm-crf-glove-domain": System(91.55, 150, QUICKER),
     "bilstm-cnn-crf": System(90.76, 12),
     "bert": System(90.55, 1),
 }
 CLASSES = ("PER", "LOC", "ORG", "MISC")
 RESULTS = Path(__file__).parent / "results"
-DOMAIN = Domain(units=256, epochs=4)
+CHARACTERS = Domain(units=384, epochs=1.25)
+# The numbers in spaCy's fastText vectors are so large that they would drown the character models'.
+FASTTEXT_SPREAD = 0.3
 SEED = 1
 TIMED_SENTENCES = 512
 TIMED_BATCH = 64
@@ -69,37 +84,31 @@ def read_splits(data, trial):
     return Splits(*(read_columns(path if path.exists() else Path(f"{path}.gz"))[:trial] for path in paths))
 
 
-def spacy_vectors(splits, work):
+def spacy_vectors(model, splits, work, spread=None):
     """Only the corpus's words, to save memory. The vectors are frozen, so no others would be read."""
-    path = work / "en_core_web_lg.vec"
+    vocabulary, name = spacy_vocabulary(model)
+    path = work / f"{name}.vec"
     if not path.exists():
-        try:
-            import spacy
-
-            vocabulary = spacy.load(os.environ.get("SPACY_MODEL") or "en_core_web_lg").vocab
-        except (ImportError, OSError):
-            raise SetupError("install spacy and its model en_core_web_lg, or give --glove FILE") from None
         words = {form for split in splits for passage in split for w in passage.words for form in (w, w.lower())}
-        write_vectors(
-            {word: vocabulary.get_vector(word) for word in sorted(words) if vocabulary.has_vector(word)}, path
-        )
-    return path
+        vectors = {word: vocabulary.get_vector(word) for word in sorted(words) if vocabulary.has_vector(word)}
+        scale = spread / vocabulary.vectors.data.std() if spread else 1
+        write_vectors({word: vector * scale for word, vector in vectors.items()}, path)
+    return path, f"{name} vectors"
 
 
 def stand_in(name, splits, options):
-    """The weights that stand in for a recipe's, and their description. Those trained here see the train split alone."""
-    if name == "glove" and options.glove:
-        return options.glove.resolve(), options.glove.name
-    if name == "glove":
-        return spacy_vectors(splits, options.work), "en_core_web_lg vectors"
-    texts = [passage.words for passage in splits.train]
-    domain = DOMAIN.model_copy(update={"epochs": 1}) if options.trial else DOMAIN
-    if name == "crawl":
-        path = domain_file("domain", texts, domain, SEED, options.work)
-        return path, f"{domain.dimensions}-dimensional vectors trained on the train split"
+    """The weights that stand in for a recipe's, and their description. None is trained on the other two splits."""
+    if name in ("glove", "crawl"):
+        source = options.glove if name == "glove" else options.fasttext
+        if source and source.is_file():
+            return source.resolve(), source.name
+        return spacy_vectors(source, splits, options.work, FASTTEXT_SPREAD if name == "crawl" else None)
     if (direction := name.rpartition("-")[2]) in ("forward", "backward"):
-        path = domain_file(f"domain-{direction}", texts, domain, SEED, options.work)
-        return path, f"{domain.units}-unit character models trained on the train split"
+        texts = (
+            [passage.words for passage in splits.train] if options.trial else english_text(options.data, splits.train)
+        )
+        path = domain_file(f"domain-{direction}", texts, CHARACTERS, SEED, options.work)
+        return path, f"{CHARACTERS.units}-unit character models"
     return name, name
 
 
@@ -109,12 +118,14 @@ def run(name, splits, options):
     weights = {wanted: stand_in(wanted, splits, options) for wanted in settings.names()}
     epochs = 1 if options.trial else min(settings.epochs, SYSTEMS[name].most_epochs)
     settings = settings.with_weights({wanted: str(path) for wanted, (path, _) in weights.items()})
-    settings = settings.model_copy(update={"epochs": epochs, "mixed_precision": options.mixed_precision})
+    changes = {"epochs": epochs, "mixed_precision": options.mixed_precision} | SYSTEMS[name].changes
+    settings = settings.model_copy(update=changes)
     tagger = build_tagger(settings, CLASSES, splits.train, SEED)
-    history = Trainer(tagger, settings, lambda _: splits.train, splits.validation, SEED).fit(checkpoints(name, options))
+    history = fit_tagger(tagger, settings, splits.train, splits.validation, SEED, checkpoints(name, options))
     save_tagger(tagger, options.work / name)
     # The only use of the test split's tags, after the epoch has been chosen.
-    scores = score([passage.entities for passage in splits.test], predict(tagger, splits.test))
+    found = predict(tagger, [PassageSentence(passage, tagger) for passage in splits.test])
+    scores = score([passage.entities for passage in splits.test], found)
     return {
         "f1": round(scores.f1, 2),
         "precision": round(scores.precision, 2),
@@ -170,7 +181,7 @@ def plot(results, path):
     figure = Figure((10, 1.5 + 0.35 * len(names)), layout="constrained")
     quality, cost = figure.subplots(1, 2, sharey=True)
     quality.scatter([results[n]["published_f1"] for n in names], names, marker="|", s=150, c="k", label="published")
-    quality.scatter([results[n]["f1"] for n in names], names, label="measured, with stand-ins and capped epochs")
+    quality.scatter([results[n]["f1"] for n in names], names, label="measured, with stand-ins")
     quality.set_xlabel("F1 on CoNLL-2003 (%)")
     quality.grid(axis="y", alpha=0.3)
     cost.bar_label(cost.barh(names, [results[n]["sentences_per_core_second"] for n in names]), fmt=" %.0f")
@@ -185,7 +196,10 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds eng.train, eng.testa and eng.testb, or conll2003/ with them")
     parser.add_argument("--only", nargs="+", choices=SYSTEMS, metavar="RECIPE", default=list(SYSTEMS))
-    parser.add_argument("--glove", type=Path, help="a text file of vectors, in place of en_core_web_lg's")
+    parser.add_argument(
+        "--glove", type=Path, help="a text file of vectors or a spaCy model's folder; else en_core_web_lg"
+    )
+    parser.add_argument("--fasttext", type=Path, help="the same, for the fastText row")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu", help="for training")
     parser.add_argument("--mixed-precision", action="store_true", help="train in bfloat16")
     parser.add_argument("--work", type=Path, default=Path("runs/conll2003"), help="for models and checkpoints")
