@@ -153,6 +153,7 @@ def every_part(files, tmp_path_factory):
     data = write_labelled(folder / "data.jsonl", [f"{openings[i % 3]} {text}" for i, text in enumerate(MESSAGES)])
     parts = [f"vectors:{files / 'words.vec'}", "vectors:domain", "pooled:domain-forward", "character-cnn"]
     options = {"lowercase": True, "expand_contractions": True, "layers": ["bigru"]}
+    options |= {"norms": [2, 1, 1, 1], "embedding_dropout": 0.1}
     recipe = shrunk("bilstm-cnn-crf", files, embeddings=parts, **options)
     return recipe, data, trained(recipe, files, folder / "model", data)
 

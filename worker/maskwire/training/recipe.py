@@ -80,12 +80,16 @@ class SmallSchedule(Schedule):
 class FlairNetwork(Section):
     """A Flair `SequenceTagger`. Each embedding is `kind` or `kind:name`."""
 
-    embeddings: tuple[str, ...] = Field(min_length=1)
+    # Flair joins embeddings in the order of their names, which begin with one digit.
+    embeddings: tuple[str, ...] = Field(min_length=1, max_length=10)
+    norms: tuple[PositiveFloat, ...] = ()
+    embedding_dropout: float = Field(default=0.0, ge=0, lt=1)
     layers: tuple[Literal["rnn", "gru", "lstm", "birnn", "bigru", "bilstm"], ...] = ("bilstm",)
     units: PositiveInt = 256
     projection: PositiveInt | None = None
     crf: bool = False
     dropout: float = Field(default=0.0, ge=0, lt=1)
+    locked_dropout: float | None = Field(default=None, ge=0, lt=1)
     lowercase: bool = False
     expand_contractions: bool = False
     optimizer: Literal["adam", "sgd"] = "adam"
@@ -110,6 +114,12 @@ class FlairNetwork(Section):
     def _projection_feeds_a_layer(self) -> Self:
         if self.projection and not self.layers:
             raise ValueError("projection needs layers")
+        return self
+
+    @model_validator(mode="after")
+    def _a_norm_for_each_embedding(self) -> Self:
+        if self.norms and len(self.norms) != len(self.embeddings):
+            raise ValueError("norms needs one number for each embedding")
         return self
 
     def names(self) -> list[str]:

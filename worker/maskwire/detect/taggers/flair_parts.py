@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence, pad_sequence
 
+from maskwire.detect.taggers.flair_inputs import EmbeddingDropout, Normalizer
 from maskwire.detect.taggers.simplify import Simplifier
 
 _CELLS = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
@@ -68,8 +69,14 @@ class RecipeTagger(SequenceTagger):  # type: ignore[misc]
         super().__init__(**arguments | {"use_rnn": bool(kinds)})
         if width != embedded:
             self.embedding2nn = nn.Linear(embedded, width, device=flair.device)
+        widths = [part.embedding_length for part in self.embeddings.embeddings]
+        self.normalizer = Normalizer(widths).to(flair.device) if design.get("norms") else nn.Identity()
+        self.embedding_dropout = EmbeddingDropout(widths, design.get("embedding_dropout", 0))
         self._design = design
         self.simplify = Simplifier(design["lowercase"], design["expand_contractions"])
+
+    def forward(self, sentence_tensor: Tensor, lengths: Tensor) -> Any:
+        return super().forward(self.embedding_dropout(self.normalizer(sentence_tensor)), lengths)
 
     def _get_state_dict(self) -> Any:
         return super()._get_state_dict() | {_DESIGN: self._design}

@@ -17,7 +17,7 @@ from maskwire.evaluation.corpus import read_texts
 from maskwire.support.textfiles import numbered_lines
 from maskwire.training.flair.embeddings import dictionary_of
 from maskwire.training.flair.vectors import learn_vectors, write_vectors
-from maskwire.training.loop import Stage, fit
+from maskwire.training.loop import Stage, fit, in_bfloat16
 from maskwire.training.recipe import Domain
 
 _CHARACTERS_PER_ROW = 128
@@ -69,8 +69,9 @@ def _language_stage(name: str, texts: Sequence[Sequence[str]], settings: Domain,
         return torch.tensor(rows, device=flair.device).T.chunk(math.ceil(count / _ROWS_PER_BATCH), dim=1)
 
     def loss(batch: torch.Tensor) -> torch.Tensor:
-        logits = model(batch[:-1], model.init_hidden(batch.shape[1]))[0]
-        return torch.nn.functional.cross_entropy(logits.flatten(0, 1), batch[1:].flatten())
+        with in_bfloat16(flair.device):
+            logits = model(batch[:-1], model.init_hidden(batch.shape[1]))[0]
+        return torch.nn.functional.cross_entropy(logits.float().flatten(0, 1), batch[1:].flatten())
 
     rows = math.ceil(settings.epochs * len(stream) / _CHARACTERS_PER_ROW)
     # A wider network needs a lower rate.

@@ -1,6 +1,7 @@
 """A recipe's Flair network: how it is built, and what it predicts."""
 
 import logging
+import random
 import warnings
 from bisect import bisect_left
 from collections import Counter
@@ -11,6 +12,7 @@ from typing import Any
 import flair
 import torch
 
+from maskwire.detect.taggers.flair_inputs import Normalizer
 from maskwire.detect.taggers.flair_parts import RecipeTagger
 from maskwire.detect.taggers.loading import FLAIR_FILE
 from maskwire.detect.taggers.simplify import Simplifier
@@ -24,6 +26,8 @@ from maskwire.training.flair.sentences import BATCH_TOKENS, PassageSentence, rel
 from maskwire.training.recipe import FlairNetwork
 
 _TAG_TYPE = "ner"
+_SAVED_SETTINGS = {"layers", "projection", "norms", "dropout", "embedding_dropout", "lowercase", "expand_contractions"}
+_PASSAGES_FOR_NORMS = 1000
 
 
 def use_device(device: str) -> None:
@@ -40,10 +44,13 @@ def build_tagger(settings: FlairNetwork, labels: Sequence[str], sample: Sequence
     words = Counter(token for passage in sample for token in simplify(passage.words).tokens)
     # Character language models come with Flair's own ways: a linear map of the input, word and locked dropout.
     flair_system = any(entry.startswith(("flair:", "pooled:")) for entry in settings.embeddings)
+    dropout, locked_dropout = settings.dropout, settings.locked_dropout or 0.0
+    if flair_system and settings.locked_dropout is None:
+        dropout, locked_dropout = 0.0, settings.dropout
     # BIOES asks whether an entity goes on: a one-way layer cannot know, and only a CRF keeps the answers consistent.
     tag_format, places = ("BIOES", "SBEI") if settings.crf else ("BIO", "BI")
     tagger = RecipeTagger(
-        settings.model_dump(include={"layers", "projection", "dropout", "lowercase", "expand_contractions"}),
+        settings.model_dump(include=_SAVED_SETTINGS),
         embeddings=stack_embeddings(settings.embeddings, words),
         tag_dictionary=dictionary_of(["O", *(f"{place}-{label}" for label in labels for place in places)], False),
         tag_format=tag_format,
@@ -52,13 +59,16 @@ def build_tagger(settings: FlairNetwork, labels: Sequence[str], sample: Sequence
         use_crf=settings.crf,
         reproject_embeddings=flair_system or bool(settings.projection),
         word_dropout=0.05 if flair_system else 0.0,
-        locked_dropout=settings.dropout if flair_system else 0.0,
-        dropout=0.0 if flair_system else settings.dropout,
+        locked_dropout=locked_dropout,
+        dropout=dropout,
     )
     if settings.crf:
         tags = tagger.label_dictionary.get_items()
         start_from_bioes(tagger.crf.transitions, tags)
         tagger.loss_function = CrfLoss(tags)
+    if isinstance(tagger.normalizer, Normalizer):
+        some = random.Random(seed).sample(sample, min(len(sample), _PASSAGES_FOR_NORMS))
+        tagger.normalizer.fit(_embedded_words(tagger, some), settings.norms)
     return tagger
 
 
@@ -82,6 +92,14 @@ def save_tagger(tagger: RecipeTagger, folder: Path) -> None:
     unfinished = (folder / FLAIR_FILE).with_suffix(".part")
     tagger.save(unfinished)
     unfinished.replace(folder / FLAIR_FILE)
+
+
+@torch.no_grad()
+def _embedded_words(tagger: RecipeTagger, passages: Sequence[Passage]) -> torch.Tensor:
+    sentences = [PassageSentence(passage, tagger) for passage in passages]
+    for indexes in length_batches([len(sentence) for sentence in sentences], BATCH_TOKENS):
+        tagger.embeddings.embed([sentences[index] for index in indexes])
+    return torch.stack([token.embedding for sentence in sentences for token in sentence])
 
 
 @torch.no_grad()

@@ -51,7 +51,8 @@ def fit_tagger(
     path = checkpoints / f"flair-{_fingerprint(tagger, (settings, seed), (training, validation))}.pt"
     taught, held_out = ([PassageSentence(passage, tagger) for passage in part] for part in (training, validation))
     run = Run(tagger, settings, held_out, seed, path)
-    cache_frozen_embeddings(tagger, [*held_out, *taught])
+    if not run.finished:
+        cache_frozen_embeddings(tagger, [*held_out, *taught])
     # At a rate that suits a transformer, a new LSTM or CRF would hardly move.
     rate_on_top = max(settings.learning_rate, _LEAST_RATE_OF_NEW_LAYERS) if _transformers(tagger) else None
     _MeanLossTrainer(tagger, taught, settings.batch_size).train_custom(
