@@ -37,15 +37,9 @@ class System(NamedTuple):
 
 
 # The published settings take about a hundred epochs, and most of each goes to mapping the embeddings to as many again.
-QUICKER = {
-    "optimizer": "adam",
-    "learning_rate": 2e-3,
-    "halve_after": 1,
-    "patience": 4,
-    "projection": 256,
-    "dropout": 0.25,
-}
-
+QUICKER = {"optimizer": "adam", "learning_rate": 1e-3, "halve_after": 2, "patience": 5, "projection": 256}
+# Small character models generalize less well than word vectors, so the network is kept from leaning on them.
+BALANCED = {"norms": (5, 2.5, 2.5), "embedding_dropout": 0.15, "dropout": 0.15, "locked_dropout": 0.25}
 
 SYSTEMS = {
     "rnn": System(67.29, 6),
@@ -54,18 +48,18 @@ SYSTEMS = {
     "birnn": System(73.02, 6),
     "birnn-gru-gru": System(81.98, 6),
     "birnn-lstm-lstm": System(84.04, 14),
-    "bilstm-pooled": System(90.95, 150, QUICKER),
-    "bilstm-crf-pooled": System(92.41, 150, QUICKER),
-    "bilstm-crf-fasttext-domain": System(91.09, 150, QUICKER),
-    "bilstm-crf-glove-domain": System(91.55, 150, QUICKER),
+    "bilstm-pooled": System(90.95, 150, QUICKER | BALANCED),
+    "bilstm-crf-pooled": System(92.41, 150, QUICKER | BALANCED),
+    "bilstm-crf-fasttext-domain": System(91.09, 150, QUICKER | BALANCED),
+    "bilstm-crf-glove-domain": System(91.55, 150, QUICKER | BALANCED),
     "bilstm-cnn-crf": System(90.76, 12),
     "bert": System(90.55, 1),
 }
 CLASSES = ("PER", "LOC", "ORG", "MISC")
 RESULTS = Path(__file__).parent / "results"
-CHARACTERS = Domain(units=384, epochs=1.25)
-# The numbers in spaCy's fastText vectors are so large that they would drown the character models'.
-FASTTEXT_SPREAD = 0.3
+CHARACTERS = Domain(units=512, epochs=1)
+# CoNLL's train split is the only news, and would otherwise be a fourteenth of the character models' text.
+NEWS_REPEATS = 6
 SEED = 1
 TIMED_SENTENCES = 512
 TIMED_BATCH = 64
@@ -84,15 +78,14 @@ def read_splits(data, trial):
     return Splits(*(read_columns(path if path.exists() else Path(f"{path}.gz"))[:trial] for path in paths))
 
 
-def spacy_vectors(model, splits, work, spread=None):
+def spacy_vectors(model, splits, work):
     """Only the corpus's words, to save memory. The vectors are frozen, so no others would be read."""
     vocabulary, name = spacy_vocabulary(model)
     path = work / f"{name}.vec"
     if not path.exists():
         words = {form for split in splits for passage in split for w in passage.words for form in (w, w.lower())}
         vectors = {word: vocabulary.get_vector(word) for word in sorted(words) if vocabulary.has_vector(word)}
-        scale = spread / vocabulary.vectors.data.std() if spread else 1
-        write_vectors({word: vector * scale for word, vector in vectors.items()}, path)
+        write_vectors(vectors, path)
     return path, f"{name} vectors"
 
 
@@ -102,11 +95,10 @@ def stand_in(name, splits, options):
         source = options.glove if name == "glove" else options.fasttext
         if source and source.is_file():
             return source.resolve(), source.name
-        return spacy_vectors(source, splits, options.work, FASTTEXT_SPREAD if name == "crawl" else None)
+        return spacy_vectors(source, splits, options.work)
     if (direction := name.rpartition("-")[2]) in ("forward", "backward"):
-        texts = (
-            [passage.words for passage in splits.train] if options.trial else english_text(options.data, splits.train)
-        )
+        news = [passage.words for passage in splits.train]
+        texts = news if options.trial else english_text(options.data) + news * NEWS_REPEATS
         path = domain_file(f"domain-{direction}", texts, CHARACTERS, SEED, options.work)
         return path, f"{CHARACTERS.units}-unit character models"
     return name, name
@@ -216,6 +208,9 @@ def main(arguments=None):
     torch.set_num_threads(1)
     for name in options.only:
         if name not in read_results(output):
+            if "crawl" in load_recipe(name).flair.names() and not options.fasttext:
+                log.warning("%s is left out, since it needs --fasttext", name)
+                continue
             log.info("training %s", name)
             record(output, name, run(name, splits, options), options.work)
             shutil.rmtree(checkpoints(name, options))

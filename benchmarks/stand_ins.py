@@ -1,6 +1,7 @@
 """What the Flair rows know of English: text for their character models, and spaCy's word vectors."""
 
 import os
+from functools import cache
 
 from maskwire.core.errors import SetupError
 from maskwire.evaluation.corpus import read_unlabelled
@@ -14,15 +15,13 @@ CORPORA = (
     "more/woz.jsonl.gz",
     "unlabelled/*.jsonl.gz",
 )
-# CoNLL's train split is the only news, and would otherwise be a fourteenth of the text.
-NEWS_REPEATS = 6
 
 
-def english_text(data, news):
-    """Gives the words of each text: those of the corpora that `data` holds, and `news`."""
+@cache
+def english_text(data):
+    """Gives the words of each text in the corpora that `data` holds."""
     paths = [path for pattern in CORPORA for path in sorted(data.glob(pattern))]
-    passages = [passage for path in paths for passage in passages_of(read_unlabelled(path))]
-    return [passage.words for passage in (*passages, *news * NEWS_REPEATS)]
+    return [passage.words for path in paths for passage in passages_of(read_unlabelled(path))]
 
 
 def spacy_vocabulary(model=None):

@@ -21,8 +21,8 @@ class Normalizer(nn.Module):
     def fit(self, words: Tensor, norms: Sequence[float]) -> None:
         """`words` has a row for each word of a sample. `norms` are the root mean squares that its parts should get."""
         self.mean.copy_(words.mean(0))
-        parts = (words - self.mean).split(self._widths, 1)
-        for scale, part, norm in zip(self.scale.split(self._widths), parts, norms, strict=True):
+        parts = torch.split(words - self.mean, self._widths, 1)
+        for scale, part, norm in zip(torch.split(self.scale, self._widths), parts, norms, strict=True):
             # Vectors that know none of the words do not vary.
             scale.fill_(norm / (part.square().sum(1).mean().sqrt().item() or 1))
 
@@ -40,5 +40,5 @@ class EmbeddingDropout(nn.Module):
     def forward(self, embedded: Tensor) -> Tensor:
         if not self.training or not self._rate:
             return embedded
-        parts = embedded.split(self._widths, -1)
+        parts = torch.split(embedded, self._widths, -1)
         return torch.cat([part * (torch.rand_like(part[..., :1]) >= self._rate) for part in parts], -1)
