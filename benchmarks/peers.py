@@ -84,13 +84,17 @@ def privacy_filter():
     labels = {"person": "PERSON", "address": "LOCATION", "date": "DATE", "email": "EMAIL", "phone": "PHONE"}
     labels |= {"url": "URL", "secret": "SECRET", "account_number": "IDENTIFIER"}
 
-    def find(texts):
-        return [
-            merge(Span(e["start"], e["end"], labels[e["entity_group"].removeprefix("private_")]) for e in found)
-            for found in classifier(texts, aggregation_strategy="simple")
-        ]
+    def spans_of(text, entities):
+        """The pipeline begins an entity at the space before it, and gives its last piece apart."""
+        spans = []
+        for entity in entities:
+            start, end, label = entity["start"], entity["end"], labels[entity["entity_group"].removeprefix("private_")]
+            if spans and (spans[-1].end, spans[-1].label) == (start, label):
+                start = spans.pop().start
+            spans.append(Span(end - len(text[start:end].lstrip()), end, label))
+        return merge(span for span in spans if span.start < span.end)
 
-    return find
+    return lambda texts: list(map(spans_of, texts, classifier(texts, aggregation_strategy="simple")))
 
 
 def pass_through():
