@@ -84,9 +84,10 @@ def test_a_worker_and_clients_that_nobody_polls_outlive_their_tokens(broker, sta
         producer.begin_transaction()
         producer.produce(stage.input, b'{"text": "write to eva@example.org"}')
         producer.commit_transaction(30)
+        # The commit returns before its marker is written, and until then the watermark leaves the event out.
+        wait_for(lambda: stage.is_running() and len(stage.read(stage.output)) == 2, "the second event")
         assert reader.get_watermark_offsets(TopicPartition(stage.input, 0), 30)[1] >= 2
     assert cluster.topic(stage.input).partitions == 1
-    wait_for(lambda: stage.is_running() and len(stage.read(stage.output)) == 2, "the second event")
     worker.stop()
     assert [message.value() for message in stage.read(stage.output)] == [b'{"text":"write to <EMAIL>"}'] * 2
     assert "SASL" not in worker.log
