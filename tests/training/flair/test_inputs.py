@@ -15,11 +15,13 @@ from maskwire.training.flair.vectors import write_vectors
 from maskwire.training.recipe import FlairNetwork
 
 
-def test_a_saved_model_centres_each_embedding_and_gives_it_its_norm(tmp_path):
+@pytest.mark.parametrize("order", [1, -1], ids=["as-flair-joins-them", "reversed"])
+def test_a_saved_model_centres_each_embedding_and_gives_it_its_norm(tmp_path, order):
     use_device("cpu")
     words, dice = ["ask", "Kim", "now"], np.random.default_rng(0)
     write_vectors({word: dice.normal(50, 20, 4) for word in words}, tmp_path / "words.vec")
-    settings = FlairNetwork(embeddings=[f"vectors:{tmp_path / 'words.vec'}", "words"], norms=[5, 2], units=4)
+    entries = [f"vectors:{tmp_path / 'words.vec'}", "words"]
+    settings = FlairNetwork(embeddings=entries[::order], norms=[5, 2][::order], units=4)
     passage = Passage(words * 2, [])
     save_tagger(build_tagger(settings, ["PERSON"], [passage], seed=1), tmp_path)
     tagger = RecipeTagger.load(tmp_path / FLAIR_FILE).eval()

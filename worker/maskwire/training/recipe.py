@@ -80,8 +80,7 @@ class SmallSchedule(Schedule):
 class FlairNetwork(Section):
     """A Flair `SequenceTagger`. Each embedding is `kind` or `kind:name`."""
 
-    # Flair joins embeddings in the order of their names, which begin with one digit.
-    embeddings: tuple[str, ...] = Field(min_length=1, max_length=10)
+    embeddings: tuple[str, ...] = Field(min_length=1)
     norms: tuple[PositiveFloat, ...] = ()
     embedding_dropout: float = Field(default=0.0, ge=0, lt=1)
     layers: tuple[Literal["rnn", "gru", "lstm", "birnn", "bigru", "bilstm"], ...] = ("bilstm",)

@@ -69,7 +69,8 @@ class RecipeTagger(SequenceTagger):  # type: ignore[misc]
         super().__init__(**arguments | {"use_rnn": bool(kinds)})
         if width != embedded:
             self.embedding2nn = nn.Linear(embedded, width, device=flair.device)
-        widths = [part.embedding_length for part in self.embeddings.embeddings]
+        # Flair joins embeddings in the order of their names.
+        widths = [part.embedding_length for part in sorted(self.embeddings.embeddings, key=lambda part: part.name)]
         self.normalizer = Normalizer(widths).to(flair.device) if design.get("norms") else nn.Identity()
         self.embedding_dropout = EmbeddingDropout(widths, design.get("embedding_dropout", 0))
         self._design = design

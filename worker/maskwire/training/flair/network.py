@@ -68,7 +68,8 @@ def build_tagger(settings: FlairNetwork, labels: Sequence[str], sample: Sequence
         tagger.loss_function = CrfLoss(tags)
     if isinstance(tagger.normalizer, Normalizer):
         some = random.Random(seed).sample(sample, min(len(sample), _PASSAGES_FOR_NORMS))
-        tagger.normalizer.fit(_embedded_words(tagger, some), settings.norms)
+        norms = dict(zip((part.name for part in tagger.embeddings.embeddings), settings.norms, strict=True))
+        tagger.normalizer.fit(_embedded_words(tagger, some), [norms[name] for name in sorted(norms)])
     return tagger
 
 
