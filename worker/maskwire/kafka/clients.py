@@ -67,7 +67,9 @@ class Clients:
 
     def member(self, group: str) -> Consumer:
         """Gives a consumer for a group. It reports an offset that is gone, and moves on only when told to."""
-        return self._consumer({"queued.max.messages.kbytes": 8192}, {"group.id": group, "auto.offset.reset": "error"})
+        # A waiting record costs the client several hundred bytes besides its own, so their number is limited too.
+        prefetch = {"queued.max.messages.kbytes": 8192, "queued.min.messages": 5000, "fetch.max.bytes": 2**20}
+        return self._consumer(prefetch, {"group.id": group, "auto.offset.reset": "error"})
 
     def onlooker(self, group: str, stable: bool) -> Consumer:
         """Gives a consumer that only asks for a group's offsets. If `stable`, it waits for open transactions."""

@@ -18,6 +18,7 @@ from maskwire.core.errors import UnavailableError
 from maskwire.core.records import Partition, Record
 from maskwire.kafka.offsets import GroupOffsets
 from maskwire.kafka.polling import Polled, poll
+from maskwire.stream.rotation import Rotation
 from maskwire.support.threads import in_background
 
 log = logging.getLogger(__name__)
@@ -71,6 +72,7 @@ class GroupConsumer:
         self._delay = delay
         self._on_rebalance = on_rebalance
         self._assignments: dict[Partition, Assignment] = {}
+        self._rotation = Rotation(self._lagging, time.monotonic())
         self._rebalances = 0
 
     def subscribe(self, topics: Iterable[str]) -> None:
@@ -94,9 +96,13 @@ class GroupConsumer:
         """
         poll(self._member, 100, 0)
         if not count:
+            self._take_turns([], is_full=True)
             return []
         started = [fetched for assignment in self._assignments.values() if (fetched := self._start(assignment))]
-        return started + [fetched for item in poll(self._fetcher, count, timeout) if (fetched := self._accept(item))]
+        polled = poll(self._fetcher, count, timeout)
+        accepted = [fetched for item in polled if (fetched := self._accept(item))]
+        self._take_turns(polled, is_full=len(polled) == count)
+        return started + accepted
 
     def membership(self) -> Any | None:
         """Gives what a transaction needs to prove that this worker is in the group, or None if it no longer is."""
@@ -113,9 +119,20 @@ class GroupConsumer:
         """Gives each partition's lag, by what the last fetch told, and the time of its last commit."""
         found = {}
         for partition, assignment in self._assignments.items():
-            low, high = self._fetcher.get_watermark_offsets(TopicPartition(*partition), cached=True) or (0, 0)
-            found[partition] = max(0, high - max(low, assignment.committed)), assignment.progressed
+            found[partition] = self._left_after(partition, assignment.committed), assignment.progressed
         return found
+
+    def _left_after(self, partition: Partition, offset: int) -> int:
+        low, high = self._fetcher.get_watermark_offsets(TopicPartition(*partition), cached=True) or (0, 0)
+        return max(0, high - max(low, offset))
+
+    def _lagging(self) -> set[Partition]:
+        return {p for p, own in self._assignments.items() if own.fetching and self._left_after(p, own.position or 0)}
+
+    def _take_turns(self, polled: list[Polled], is_full: bool) -> None:
+        self._rotation.note_read((item.partition for item in polled if item.record), is_full, time.monotonic())
+        for partition in self._rotation.resting & self._assignments.keys():
+            self._stop_fetching(self._assignments[partition])
 
     def _begin(self, partition: Partition) -> None:
         assignment = Assignment(partition)
@@ -143,7 +160,9 @@ class GroupConsumer:
 
     def _start(self, assignment: Assignment) -> Fetched | None:
         """What it gives is committed, so that even a partition on which nothing arrives gets its checkpoint."""
-        if assignment.fetching or not assignment.start.done() or time.monotonic() < assignment.sleeps_until:
+        if assignment.fetching or not assignment.start.done():
+            return None
+        if time.monotonic() < assignment.sleeps_until or assignment.partition in self._rotation.resting:
             return None
         if assignment.position is None:
             assignment.position = assignment.committed = assignment.start.result()

@@ -1,0 +1,62 @@
+import time
+from contextlib import closing
+from types import SimpleNamespace
+
+from maskwire.kafka.clients import Clients
+from maskwire.stream import rotation
+from maskwire.stream.consumer import GroupConsumer
+from maskwire.stream.rotation import Rotation
+
+
+def rotation_of(lagging):
+    made = Rotation(lambda: set(lagging) - made.resting, now=0)
+    return made
+
+
+def test_a_partition_rests_until_the_others_have_had_their_turns():
+    turns, resting = rotation_of("abc"), []
+    for second, served in enumerate("aaabbbcccaaa", 1):
+        turns.note_read(served, is_full=True, now=second)
+        resting.append("".join(sorted(turns.resting)))
+    assert resting == ["", "", "a", "a", "a", "ab", "ab", "ab", "", "", "", "a"]
+
+
+def test_none_rests_if_the_others_have_no_lag():
+    turns = rotation_of("a")
+    turns.note_read("a", is_full=True, now=60)
+    assert not turns.resting
+
+
+def test_none_rests_while_the_consumer_keeps_up():
+    turns = rotation_of("ab")
+    for tenth in range(200):
+        turns.note_read("a", is_full=tenth % 10 == 0, now=tenth / 10)
+        assert not turns.resting
+
+
+def test_a_partition_that_gives_nothing_holds_up_no_other():
+    turns = rotation_of("ab")
+    turns.note_read("a", is_full=True, now=3)
+    turns.note_read("", is_full=False, now=3.1)
+    assert turns.resting == {"a"}
+    turns.note_read("", is_full=False, now=3.4)
+    assert not turns.resting
+
+
+def test_every_partition_of_a_backlog_moves_and_gives_each_record_once(stage, monkeypatch):
+    monkeypatch.setattr(rotation, "_SECONDS_A_TURN", 0.2)
+    partitions, each = 3, 40_000
+    stage.create(stage.input, partitions=partitions)
+    for partition in range(partitions):
+        stage.produce(*[b"x" * 200] * each, partition=partition)
+    clients, read = Clients(stage.address), []
+    members = clients.member(stage.group), clients.member(stage.group)
+    with closing(GroupConsumer(members, SimpleNamespace(position=lambda _: 0))) as consumer:
+        consumer.subscribe([stage.input])
+        while len(read) < partitions * each:
+            read += [(item.record.partition, item.record.offset) for item in consumer.read(100, 0.01) if item.record]
+            time.sleep(0.004)
+    first_end = [offset for _, offset in read].index(each - 1)
+    assert {partition for partition, _ in read[:first_end]} == set(range(partitions))
+    for partition in range(partitions):
+        assert [offset for own, offset in read if own == partition] == list(range(each))
