@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from rig import CORES, ENVIRONMENT, Rig, command_of
+from rig import CORES, ENVIRONMENT, PARTITIONS, Rig, command_of
 from workloads import LANGUAGES, bare_event, english, generated, labelled, provider_event, templated, warm_up
 
 from maskwire import Anonymizer
@@ -160,9 +160,9 @@ def length(data):
     }
 
 
-def memory(address, name, data, backlog):
+def memory(address, name, data, backlog, partitions):
     """Resident megabytes at each tenth of a backlog. A number makes each event's text new."""
-    with Rig(address, name, cached=True) as rig:
+    with Rig(address, name, cached=True, partitions=partitions) as rig:
         rig.send(f"{text} {number}" for number, text in zip(range(backlog), cycle(warm_up(data))))
         rig.start()
         tenths = []
@@ -182,6 +182,7 @@ def main():
     parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=CONTENDERS, help="memory: the first")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--backlog", type=int, default=1_000_000)
+    parser.add_argument("--partitions", type=int, default=PARTITIONS, help="of the backlog")
     options = parser.parse_args()
     if "presidio" in options.contenders and not (os.environ.get("SPACY_MODEL") or find_spec("en_core_web_lg")):
         print("Presidio is left out. To add it: .venv/bin/python -m spacy download en_core_web_lg", file=sys.stderr)
@@ -198,7 +199,7 @@ def main():
             "workloads": lambda: workloads(address, options.data, options.contenders),
             "cores": lambda: cores(address),
             "length": lambda: length(options.data),
-            "memory": lambda: memory(address, options.contenders[0], options.data, options.backlog),
+            "memory": lambda: memory(address, options.contenders[0], options.data, options.backlog, options.partitions),
         }
         for part in options.parts:
             rounded = json.loads(json.dumps(parts[part]()), parse_float=lambda number: float(f"{float(number):.4g}"))

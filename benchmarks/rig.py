@@ -28,7 +28,7 @@ def command_of(name, verb):
 
 
 class Rig:
-    def __init__(self, address, name, event=bare_event, processes=1, cached=False):
+    def __init__(self, address, name, event=bare_event, processes=1, cached=False, partitions=PARTITIONS):
         self._event, self._dice, self._processes = event, random.Random(0), processes
         self._client = {"bootstrap.servers": address, "log_level": 0}
         self._name = name
@@ -37,7 +37,7 @@ class Rig:
         self._topics = {role: f"{self._group}-{role}" for role in ("input", "output", "review", "dead-letter")}
         self._admin = AdminClient(self._client)
         for done in self._admin.create_topics(
-            [NewTopic(topic, PARTITIONS) for topic in self._topics.values()]
+            [NewTopic(topic, partitions) for topic in self._topics.values()]
         ).values():
             done.result()
         self._producer = Producer(self._client | {"enable.idempotence": True, "queue.buffering.max.messages": 0})
@@ -46,7 +46,7 @@ class Rig:
         )
         written = (self._topics["output"], self._topics["review"])
         self._reader.assign(
-            [TopicPartition(topic, partition, 0) for topic in written for partition in range(PARTITIONS)]
+            [TopicPartition(topic, partition, 0) for topic in written for partition in range(partitions)]
         )
         self._sent = 0
         self.received = 0

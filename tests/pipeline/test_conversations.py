@@ -57,6 +57,21 @@ def test_reading_again_from_the_look_back_gives_the_same_questions(events, data)
     assert [unbroken.take(position, turn) for position, turn in enumerate(turns)] == expected
 
 
+@given(st.lists(st.tuples(st.sampled_from([b"a", b"b"]), st.booleans(), st.sets(st.integers(0, 2))), max_size=30))
+def test_working_questions_out_at_once_gives_the_same_ones(events):
+    texts = (ASKED.text, "How are you?", "What is your name?")
+    turns = [Turn(name, says, requests=tuple(texts[index] for index in chosen)) for name, says, chosen in events]
+    lazy, eager = OpenQuestions(5), OpenQuestions(5, eager=True)
+    assert [eager.take(*turn) for turn in enumerate(turns)] == [lazy.take(*turn) for turn in enumerate(turns)]
+
+
+def test_working_questions_out_at_once_keeps_only_those_for_personal_data():
+    questions = OpenQuestions(10, eager=True)
+    for position, text in enumerate(["How are you?", ASKED.text]):
+        questions.take(position, Turn(b"%d" % position, True, requests=(text,)))
+    assert list(questions._turns) == [b"1"]
+
+
 def test_only_recent_questions_are_remembered():
     questions = OpenQuestions(10)
     for position in range(20_000):

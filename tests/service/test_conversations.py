@@ -18,6 +18,15 @@ def test_a_reply_is_read_with_its_question_in_a_later_batch(stage, processes):
     assert texts(stage) == ["What is your password?", None, "table", "<SECRET>", "table"] * 40
 
 
+def test_a_reply_is_read_with_its_question_in_each_of_many_partitions(stage):
+    stage.create(stage.input, partitions=8)
+    turns = ("How are you?", "table", "What is your password?", "table")
+    for partition in range(8):
+        stage.produce(*({"text": text} for text in turns), key=f"chat-{partition}", partition=partition)
+    stage.drain(batch__max_records=2)
+    assert sorted(texts(stage)) == sorted([*turns[:3], "<SECRET>"] * 8)
+
+
 def test_a_field_can_name_the_conversation(stage):
     stage.create(stage.input)
     turns = [(1, "What is your password?"), (2, "table"), (1, "table")]

@@ -35,10 +35,12 @@ class OpenQuestions:
     """The requests for personal data in one partition or file, from position `known_from` to before `read_to`.
 
     It holds only turns that may ask and those that follow them, and forgets what lies far behind. What a turn asks is
-    worked out only once a short reply follows, which most never get.
+    worked out only once a short reply follows, which most never get. If it is `eager`, that is done at once: the
+    answers are the same, for more time and about an eighth of the memory.
     """
 
-    def __init__(self, look_back: int, start: int = 0) -> None:
+    def __init__(self, look_back: int, start: int = 0, eager: bool = False) -> None:
+        self.eager = eager
         self.known_from = self.read_to = start
         self._look_back = look_back
         self._turns: dict[bytes, list[tuple[int, tuple[str, ...]]]] = {}
@@ -49,11 +51,16 @@ class OpenQuestions:
         requests = self._requests_before(position, turn.conversation) if turn else ()
         if position >= self.read_to:
             self.read_to = position + 1
-            if turn and turn.says and (turn.requests or requests):
-                self._turns.setdefault(turn.conversation, []).append((position, turn.requests))
-                self._order.append((position, turn.conversation))
+            if turn and turn.says:
+                self._note(position, turn, follows_request=bool(requests))
             self._forget_before(position - self._look_back - _SLACK)
         return next(filter(None, map(question_in, requests)), None) if turn and turn.may_reply else None
+
+    def _note(self, position: int, turn: Turn, follows_request: bool) -> None:
+        requests = tuple(filter(question_in, turn.requests)) if self.eager else turn.requests
+        if requests or follows_request:
+            self._turns.setdefault(turn.conversation, []).append((position, requests))
+            self._order.append((position, turn.conversation))
 
     def _requests_before(self, position: int, conversation: bytes) -> tuple[str, ...]:
         for earlier, requests in reversed(self._turns.get(conversation, ())):

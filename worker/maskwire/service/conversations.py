@@ -13,6 +13,8 @@ from maskwire.stream.handler import Handler
 
 _SECONDS_FOR_AN_EARLIER_BATCH = 5
 _SECONDS_TO_KEEP_AN_IDLE_PARTITION = 3600
+# Each takes up to about 7 MB. Further partitions save memory instead of time.
+_LAZY_PARTITIONS_A_PIPELINE = 4
 
 
 class Conversations:
@@ -28,7 +30,9 @@ class Conversations:
         turns_of: Callable[[Sequence[Record]], list[Turn | None]],
         reader: Reader,
         settings: Settings,
+        pipelines: int = 1,
     ) -> None:
+        self._most_lazy = _LAZY_PARTITIONS_A_PIPELINE * pipelines
         self._handler = handler
         self._turns_of = turns_of
         self._reader = reader
@@ -68,7 +72,8 @@ class Conversations:
         look_back, questions = self._look_back[partition.topic], self._questions.get(partition)
         oldest = max(0, record.offset - look_back)
         if questions is None or not questions.known_from <= oldest <= questions.read_to:
-            questions = self._questions[partition] = OpenQuestions(look_back, oldest)
+            lazy = sum(not known.eager for other, known in self._questions.items() if other != partition)
+            questions = self._questions[partition] = OpenQuestions(look_back, oldest, eager=lazy >= self._most_lazy)
         elif is_next():
             return self._in_use(partition)
         if questions.read_to < record.offset:

@@ -39,7 +39,7 @@ class Wiring(ExitStack):
     def input_handler(self, state: StateTopic) -> Handler:
         """Gives the handler of records as they are read from the input. Blocks, and raises as a `Reader` does."""
         forgotten = state.forgotten()
-        conversations = Conversations(self.pool.process, self.pool.turns, self.reader(), self.settings)
+        conversations = Conversations(self.pool.process, self.pool.turns, self.reader(), self.settings, self.pool.size)
         capped = HoldCap(conversations.handle, self.settings.limits.max_held_per_minute).handle
         return without_the_forgotten(capped, lambda: forgotten, self.topics[self.settings.dead_letter])
 
