@@ -55,7 +55,7 @@ class TaggerSettings(Section):
 class Batching(Section):
     max_records: PositiveInt = 256
     max_tokens: PositiveInt = 32_768
-    max_wait_ms: int = Field(default=50, ge=0, le=60_000)
+    max_wait_ms: int = Field(default=20, ge=0, le=60_000)
 
 
 class Limits(Section):
