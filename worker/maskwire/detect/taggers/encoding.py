@@ -79,7 +79,7 @@ class Encoder(ABC):
     hidden_piece: int
 
     def __init__(self, vocabulary: Sequence[str], lexicon: Lexicon, features: int = 0) -> None:
-        self.vocabulary = vocabulary
+        self.vocabulary_file = "\n".join(vocabulary).encode()
         self.lexicon = lexicon
         self._columns = _STEP + LEXICON + 1 + features
         self._layout = struct.Struct(f"{self._columns}i")

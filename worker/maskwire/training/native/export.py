@@ -29,7 +29,7 @@ def write_model(model: Model, folder: Path) -> None:
     """Writes the format that the model's encoder belongs to."""
     lexicon = model.encoder.lexicon
     tensors: dict[str, dict[str, NDArray[Any]]] = {"lexicon": {"hashes": lexicon.hashes, "entries": lexicon.entries}}
-    files = {"vocabulary.txt": "\n".join(model.encoder.vocabulary).encode()}
+    files = {"vocabulary.txt": model.encoder.vocabulary_file}
     tensors["large"], tensors["small"] = large, small = quantized(model.large), quantized(model.small)
     files["large.onnx"] = large_graph(large, model.large.sizes)
     if model.encoder.format == 1:
