@@ -4,7 +4,6 @@ Python's share of the work fills a core long before a GPU is busy. So several pr
 owns the GPU and runs the networks for them all.
 """
 
-import gc
 import logging
 import multiprocessing
 import os
@@ -32,6 +31,7 @@ from maskwire.policy.wordings import WordingUpdate
 from maskwire.service.pool import AnyPipeline
 from maskwire.settings.model import Settings
 from maskwire.support.logs import log_to_standard_error
+from maskwire.support.memory import settle_memory
 from maskwire.support.threads import in_background, stop_signals
 
 log = logging.getLogger(__name__)
@@ -168,7 +168,7 @@ def _start(settings: Settings, secret: bytes, topics: Topics, feed: _Feed | None
     else:
         tagger = load_tagger(settings, default_threads=1)
     _pipeline = Pipeline(settings, tagger, secret, topics)
-    gc.freeze()
+    settle_memory()
     return _pipeline.model
 
 

@@ -35,6 +35,7 @@ from maskwire.settings.model import Settings
 from maskwire.stream.handler import handle_patiently, patiently
 from maskwire.stream.loop import LoopConfig
 from maskwire.support.logs import log_to_standard_error
+from maskwire.support.memory import settle_memory
 from maskwire.support.threads import Stop, alongside, until_stopped
 
 log = logging.getLogger(__name__)
@@ -77,8 +78,7 @@ def work(wiring: Wiring, probes: Probes, own: Registration | None = None) -> Tal
         delay = until.delay if until else None
         config = LoopConfig(settings.input, handler, settings.batch, observer, pool.size, 0.01, delay)
         loop = wiring.loop(config, groups.input, versions=Versions.of(settings, pool.model))
-        # What has been loaded so far lasts, and need not be searched for cycles again and again.
-        gc.freeze()
+        settle_memory()
         with alongside(
             stop,
             partial(_release, wiring, groups.releases, probes),

@@ -32,6 +32,8 @@ class _Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
+        # With inputs of ever new shapes, these two hold on to memory and save no time.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(tensor) for tensor in weights.values()]
         options.add_external_initializers(list(weights), values)
@@ -64,8 +66,7 @@ class LargeRunner:
             into[keep_start:keep_end] = scores[keep_start - start : keep_end - start]
 
     def _scores(self, rows: bytes, length: int) -> Floats:
-        # A copy, since the runtime's own buffer would keep its larger block of memory.
-        scores: Floats = self._session.run(rows=np.frombuffer(rows, np.int32).reshape(1, length, -1))[0].copy()
+        scores: Floats = self._session.run(rows=np.frombuffer(rows, np.int32).reshape(1, length, -1))[0]
         return scores
 
 
