@@ -43,6 +43,39 @@ def test_a_partition_that_gives_nothing_holds_up_no_other():
     assert not turns.resting
 
 
+def test_a_rest_ends_at_once_when_the_others_are_read_to_their_end():
+    lagging = {"a", "b"}
+    turns = rotation_of(lagging)
+    turns.note_read("a", is_full=True, now=3)
+    assert turns.resting == {"a"}
+    lagging.remove("b")
+    turns.note_read("b", is_full=False, now=3.05)
+    assert not turns.resting
+
+
+def test_slow_fetches_do_not_start_the_round_again():
+    turns = rotation_of("abcd")
+    for turn, served in enumerate(("a", "ba", "ca"), 1):
+        turns.note_read(served, is_full=True, now=turn * 5)
+        assert turns.resting == set("abc"[:turn])
+        turns.note_read("", is_full=False, now=turn * 5 + 1)
+
+
+def test_a_blocked_partition_does_not_keep_the_round_from_ending():
+    turns = rotation_of("ab")
+    turns.note_read("ac", is_full=True, now=3)
+    assert turns.resting == {"a"}
+    turns.note_read("c", is_full=True, now=6)
+    assert not turns.resting
+
+
+def test_a_turn_lasts_until_a_slow_handler_has_read_something():
+    turns = rotation_of("abc")
+    for second, served in ((3, "a"), (30, ""), (60, ""), (90, "b")):
+        turns.note_read(served, is_full=True, now=second)
+    assert turns.resting == {"a", "b"}
+
+
 def test_every_partition_of_a_backlog_moves_and_gives_each_record_once(stage, monkeypatch):
     monkeypatch.setattr(rotation, "_SECONDS_A_TURN", 0.2)
     partitions, each = 3, 40_000

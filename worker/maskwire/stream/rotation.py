@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from maskwire.core.records import Partition
 
 _SECONDS_A_TURN = 3
-# Longer than it takes a fetch to come back.
+# Longer than it usually takes a fetch to come back.
 _SECONDS_OF_SHORT_READS = 0.3
 
 
@@ -22,28 +22,29 @@ class Rotation:
     def __init__(self, lagging: Callable[[], set[Partition]], now: float) -> None:
         self.resting: set[Partition] = set()
         self._lagging = lagging
-        self._served: set[Partition] = set()
+        self._served_in_turn: set[Partition] = set()
+        self._served_earlier: set[Partition] = set()
         self._turn_began = self._last_full_read = now
 
     def note_read(self, served: Iterable[Partition], is_full: bool, now: float) -> None:
         """A read is full if it gave as many records as there was room for, which may be none."""
-        self._served.update(served)
+        self._served_in_turn.update(served)
         if is_full:
             self._last_full_read = now
-        if now - self._last_full_read > _SECONDS_OF_SHORT_READS:
-            self._begin_round(now)
-        elif now - self._turn_began >= _SECONDS_A_TURN:
-            self._end_turn(now)
-
-    def _end_turn(self, now: float) -> None:
-        lagging = self._lagging()
-        if lagging <= self._served:
-            self._begin_round(now)
-        else:
-            self.resting |= lagging & self._served
+        elif now - self._last_full_read > _SECONDS_OF_SHORT_READS or (self.resting and not self._lagging()):
+            self.resting.clear()
+            self._turn_began = now
+        if self._served_in_turn and now - self._turn_began >= _SECONDS_A_TURN:
+            self._end_turn()
             self._turn_began = now
 
-    def _begin_round(self, now: float) -> None:
-        self.resting.clear()
-        self._served.clear()
-        self._turn_began = now
+    def _end_turn(self) -> None:
+        lagging, served = self._lagging(), self._served_earlier | self._served_in_turn
+        # If the turn reached no further partition, those that are left are blocked, as by an open transaction.
+        if lagging <= served or served == self._served_earlier:
+            self.resting.clear()
+            self._served_earlier = set()
+        else:
+            self.resting |= lagging & served
+            self._served_earlier = served
+        self._served_in_turn.clear()

@@ -9,4 +9,5 @@ def settle_memory() -> None:
     """Call it once all is loaded. What is left by then lasts, and need not be searched for cycles again and again."""
     gc.freeze()
     # Loading a model leaves tens of megabytes free in this thread's heap, which the other threads cannot use.
-    psutil.heap_trim()
+    if hasattr(psutil, "heap_trim"):  # Not with musl.
+        psutil.heap_trim()
