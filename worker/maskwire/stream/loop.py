@@ -95,7 +95,9 @@ class Loop:
         if len(self._in_flight) > self._config.threads or self._stop.is_set():
             return
         now = time.monotonic()
-        if batch := self._batcher.take(now, handler_idle=len(self._in_flight) < self._config.threads):
+        # A batch that only waits for its commit does not count, or its handler would idle through that commit.
+        running = sum(not earlier.outcomes.done() for earlier in self._in_flight)
+        if batch := self._batcher.take(now, handler_idle=running < self._config.threads):
             records = [item.record for item in batch if item.record]
             outcomes = self._handlers.submit(handle_patiently, self._config.handler, records, self._stop)
             self._in_flight.append(_InFlight(batch, outcomes, self._batcher.opened, now))
