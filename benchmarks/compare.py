@@ -85,10 +85,8 @@ def compare(address, data, names, repeats):
     for repeat in range(repeats):
         for name in names:
             if repeat == 0 or name not in SLOW:
-                runs[name].append(speed(address, name, messages, others, paced=repeat == 0))
-    results = {
-        name: {key: median(run[key] for run in own if key in run) for key in own[0]} for name, own in runs.items()
-    }
+                runs[name].append(speed(address, name, messages, others, paced=True))
+    results = {name: {key: median(run[key] for run in own) for key in own[0]} for name, own in runs.items()}
     for name, figures in results.items():
         if "presidio" in results:
             figures["x_presidio"] = figures["per_core_s"] / results["presidio"]["per_core_s"]
