@@ -5,8 +5,18 @@ import re
 import signal
 import time
 
+import pytest
+
 from helpers import maskwire
 from real_kafka import header, wait_for
+
+
+@pytest.fixture
+def outside_nohup():
+    """Workers inherit an ignored SIGHUP, and respect it."""
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, inherited)
 
 
 def finish(worker):
@@ -40,6 +50,7 @@ def test_a_time_that_is_still_to_come_is_waited_for(stage):
     assert (published(stage), time.time() * 1000 >= until) == ([0], True)
 
 
+@pytest.mark.usefixtures("outside_nohup")
 def test_status_and_check_show_a_half_finished_rollout_and_sighup_stops_cleanly(stage):
     stage.create(stage.input, partitions=2)
     workers = [stage.start(), stage.start("--threshold", 0.5, "--profile", "fast")]
